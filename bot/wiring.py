@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
-from bot.approvals.desk import Desk
-from bot.approvals.policy import Policy
-from bot.approvals.policy_file import BadPolicy, fit_to_database
+from bot.approvals.policy.model import Policy
+from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.assistant.models import open_model
 from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
 from bot.sample import ensure_sample
 from bot.settings.checks import policy_problems
-from bot.settings.model import model_config
-from bot.settings.policy_watch import PolicyWatch
+from bot.settings.model_choice import model_config
+from bot.settings.policy_file import BadPolicy, fit_to_database
+from bot.settings.policy_reload import PolicyWatch
 from bot.settings.variables import BadSettings, Settings, reveal, sample_file
 from bot.slack.config import SlackConfig
 from bot.store.store import Store, StoreError

@@ -15,15 +15,14 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from bot.approvals.change import Approval, Outcome, Requirement, State
-from bot.approvals.event import Event, Kind
-from bot.approvals.people import Person
+from bot.approvals.audit import Event, Kind
+from bot.approvals.change import Approval, Outcome, Person, Requirement, State
 from bot.database.effects import Action, Effect, RowChange, Summary
-from bot.database.results import MASK
+from bot.database.values import MASK
+from bot.doctor.sample_blocks import sample_change, sample_messages, sample_views
 from bot.slack.views.audit_line import audit_line, card_link
 from bot.slack.views.card import card
 from bot.slack.views.home import home
-from bot.slack.views.samples import sample_change, sample_messages, sample_views
 
 PACKAGES = [
     "slack-blocks-to-jsx@1.1.1",

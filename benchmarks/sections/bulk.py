@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks import desks
+from benchmarks import in_process
 from benchmarks.figures import Figure
 from benchmarks.lab import ENGINE_NAMES, Lab
 from benchmarks.meters import apart, medians, peak_growth_mb, wall_ms
 from benchmarks.tables import FIRST_ID
-from bot.approvals.desk import Desk
+from bot.approvals.service import Desk
 
 LINEAR = 1.5  # how much dearer a row may be at ten times the size
 
@@ -24,8 +24,8 @@ def _on_engine(lab: Lab, engine: str) -> Iterator[Figure]:
     name, previews = ENGINE_NAMES[engine], {}
     with (
         lab.orders(engine, max(repeats) * 11 // 10, detailed=True) as orders,
-        desks.open_desk(orders.url, lab.folder()) as desk,
-        desks.bare_cursor(orders) as cursor,
+        in_process.open_desk(orders.url, lab.folder()) as desk,
+        in_process.bare_cursor(orders) as cursor,
     ):
         _round(desk, cursor, 10)
         for rows, times in repeats.items():
@@ -46,25 +46,25 @@ def _on_engine(lab: Lab, engine: str) -> Iterator[Figure]:
 def _round(desk: Desk, cursor, rows: int) -> list[float]:
     """Leaves the rows as it found them."""
     query, made = f"SELECT * FROM orders {_where(rows)}", []
-    fetch = wall_ms(desks.fetch, cursor, query)
+    fetch = wall_ms(in_process.fetch, cursor, query)
     there_and_back = [
-        wall_ms(desks.change_between_fetches, cursor, _update(rows, status), query)
+        wall_ms(in_process.change_between_fetches, cursor, _update(rows, status), query)
         for status in ("Shipped", "Pending")
     ]
     return [
         fetch,
         sum(there_and_back) / 2,
-        wall_ms(lambda: made.append(desks.propose(desk, _update(rows), rows))),
-        wall_ms(desks.approve, desk, made[0]),
-        wall_ms(lambda: made.append(desk.undo(made[0].id, desks.request()))),
-        wall_ms(desks.approve, desk, made[1]),
+        wall_ms(lambda: made.append(in_process.propose(desk, _update(rows), rows))),
+        wall_ms(in_process.approve, desk, made[0]),
+        wall_ms(lambda: made.append(desk.undo(made[0].id, in_process.request()))),
+        wall_ms(in_process.approve, desk, made[1]),
     ]
 
 
 def _preview_peak(database: str, folder: Path, rows: int) -> float:
-    with desks.open_desk(database, folder) as desk:
-        desks.propose(desk, _update(1), 1)
-        return peak_growth_mb(partial(desks.propose, desk, _update(rows), rows))
+    with in_process.open_desk(database, folder) as desk:
+        in_process.propose(desk, _update(1), 1)
+        return peak_growth_mb(partial(in_process.propose, desk, _update(rows), rows))
 
 
 def _update(rows: int, status: str = "Shipped") -> str:

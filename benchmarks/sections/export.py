@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks import desks
+from benchmarks import in_process
 from benchmarks.figures import Figure
 from benchmarks.lab import ENGINE_NAMES, Lab
 from benchmarks.meters import apart, peak_growth_mb, wall_ms
@@ -23,7 +23,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
 
 def _bare(engine: str, url: str, folder: Path) -> float:
-    with desks.bare_cursor(Database(engine, url)) as cursor, _file(folder) as out:
+    with in_process.bare_cursor(Database(engine, url)) as cursor, _file(folder) as out:
 
         def export() -> None:
             cursor.execute(_QUERY)
@@ -34,7 +34,7 @@ def _bare(engine: str, url: str, folder: Path) -> float:
 
 
 def _ours(url: str, folder: Path, rows: int) -> tuple[float, float]:
-    with desks.open_desk(url, folder) as desk, _file(folder) as out:
+    with in_process.open_desk(url, folder) as desk, _file(folder) as out:
 
         def export() -> None:
             assert desk.gate.export(_QUERY, out) == (rows, False)

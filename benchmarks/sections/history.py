@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import desks
+from benchmarks import in_process
 from benchmarks.contenders import Site
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.meters import cpu_ms_each, medians, wall_ms
-from bot.approvals import ledger, trail
+from bot.approvals import audit, transaction
 from bot.store.event_rows import EventRow
 from bot.store.store import Store
 from tests.support.fake_slack import DBA, Posted
@@ -27,12 +27,12 @@ def measure(lab: Lab) -> Iterator[Figure]:
     orders, small, large = lab.sample(), lab.folder(), lab.folder()
     _fill_store(orders, small, 30, 10_000)  # enough to fill App Home
     _fill_store(orders, large, pending, events)
-    with Site(lab, database=orders, store=desks.store_url(large)) as full:
+    with Site(lab, database=orders, store=in_process.store_url(large)) as full:
         full.start()
         with Site(lab) as fresh:
             what = f"{pending:,} pending and {events:,} events"
             yield from _compare(lab, what, full, None, fresh.start())
-        with Site(lab, database=orders, store=desks.store_url(small)) as few:
+        with Site(lab, database=orders, store=in_process.store_url(small)) as few:
             _home(few.start()), _home(full)
             ours, against = medians(9, lambda: [_home(full), _home(few)])
             yield Figure(f"App Home, {pending:,} pending", ours, "ms", against, "30 pending")
@@ -77,31 +77,34 @@ def _home(site: Site) -> float:
 
 
 def _audit(folder: Path) -> dict[str, float]:
-    with closing(Store(desks.store_url(folder))) as store:
-        events = trail.Trail(store)
+    with closing(Store(in_process.store_url(folder))) as store:
+        events = audit.Trail(store)
         searches = {
             "change": {"change": 7},
             "person": {"person": "Person 7"},
             "table": {"table": "table_7"},
-            "time": {"since": trail.now() - 2 * _DAY, "until": trail.now() - _DAY},
+            "time": {"since": audit.now() - 2 * _DAY, "until": audit.now() - _DAY},
         }
         costs = {f"Audit search by {by}": _search(events, asked) for by, asked in searches.items()}
         return costs | {"Audit verify": wall_ms(events.verify)}
 
 
-def _search(events: trail.Trail, filters: dict) -> float:
+def _search(events: audit.Trail, filters: dict) -> float:
     assert list(events.events(**filters)), filters
     return median(wall_ms(list, events.events(**filters)) for _ in range(3))
 
 
 def _fill_store(orders: str, folder: Path, pending: int, events: int) -> None:
-    with desks.open_desk(orders, folder) as desk, closing(Store(desks.store_url(folder))) as store:
+    with (
+        in_process.open_desk(orders, folder) as desk,
+        closing(Store(in_process.store_url(folder))) as store,
+    ):
         with store.backend.writing() as connection:
             rows = list(_past_reads(events - pending))
             connection.exec_driver_sql("INSERT INTO audit_events VALUES (?,?,?,?,?,?,?)", rows)
         sql = "UPDATE orders SET status = 'Shipped' WHERE id = 1001"
-        first = desks.propose(desk, sql, rows=1)
-        with ledger.writing(store) as book:
+        first = in_process.propose(desk, sql, rows=1)
+        with transaction.writing(store) as book:
             plan = book.books.images.get(first.id, "plan")
             for number in range(1, pending):
                 book.add(first, f"copy {number}", desk.gate.identity, plan, first.request.person)
@@ -109,7 +112,7 @@ def _fill_store(orders: str, folder: Path, pending: int, events: int) -> None:
 
 def _past_reads(count: int) -> Iterator[tuple]:
     """A valid chain, one read a minute until now, made faster than the trail would append it."""
-    start, previous = trail.now() - timedelta(minutes=count), ""
+    start, previous = audit.now() - timedelta(minutes=count), ""
     for number in range(1, count + 1):
         who, table = number % 997, f"table_{number % 499}"
         body = {
@@ -120,7 +123,7 @@ def _past_reads(count: int) -> Iterator[tuple]:
             "sql": f"SELECT * FROM {table} WHERE id = {number}",
             "counts": {table: 1},
         }
-        at = trail._stamp(start + timedelta(minutes=number))
-        row = EventRow(number, at, f"U{who}", None, trail._table_tag(table), json.dumps(body), "")
-        previous = trail._hash(previous, row)
+        at = audit._stamp(start + timedelta(minutes=number))
+        row = EventRow(number, at, f"U{who}", None, audit._table_tag(table), json.dumps(body), "")
+        previous = audit._hash(previous, row)
         yield (*row[:-1], previous)

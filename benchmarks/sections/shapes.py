@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 
-from benchmarks import desks, tables
+from benchmarks import in_process, tables
 from benchmarks.figures import Figure
 from benchmarks.lab import ENGINE_NAMES, Lab
 from benchmarks.meters import medians, wall_ms
@@ -33,8 +33,10 @@ def _masks(lab: Lab, rows: int) -> Iterator[Figure]:
     query = "SELECT * FROM orders"
     with (
         lab.orders("sqlite", rows, detailed=True) as orders,
-        desks.open_desk(orders.url, lab.folder(), ("orders.customer", "orders.note")) as masked,
-        desks.open_desk(orders.url, lab.folder()) as plain,
+        in_process.open_desk(
+            orders.url, lab.folder(), ("orders.customer", "orders.note")
+        ) as masked,
+        in_process.open_desk(orders.url, lab.folder()) as plain,
     ):
         gates = masked.gate, plain.gate
         ours, against = medians(15, lambda: [wall_ms(gate.read, query) for gate in gates])
@@ -59,18 +61,21 @@ def _change(
     lab: Lab, database: Database, what: str, sql: str, rows: int, queries: list[str]
 ) -> Figure:
     """The bare change is rolled back and ours is undone, so that each meets the same rows."""
-    with desks.open_desk(database.url, lab.folder()) as desk, desks.bare_cursor(database) as cursor:
+    with (
+        in_process.open_desk(database.url, lab.folder()) as desk,
+        in_process.bare_cursor(database) as cursor,
+    ):
 
         def bare() -> None:
-            desks.fetch(cursor, *queries)
-            desks.change_between_fetches(cursor, sql, *queries, end="ROLLBACK")
+            in_process.fetch(cursor, *queries)
+            in_process.change_between_fetches(cursor, sql, *queries, end="ROLLBACK")
 
         def both() -> list[float]:
             made = []
             against = wall_ms(bare)
-            ours = wall_ms(lambda: made.append(desks.propose(desk, sql, rows)))
-            ours += wall_ms(desks.approve, desk, made[0])
-            desks.approve(desk, desk.undo(made[0].id, desks.request()))
+            ours = wall_ms(lambda: made.append(in_process.propose(desk, sql, rows)))
+            ours += wall_ms(in_process.approve, desk, made[0])
+            in_process.approve(desk, desk.undo(made[0].id, in_process.request()))
             return [ours, against]
 
         ours, against = medians(3, both)

@@ -13,12 +13,11 @@ from datetime import timedelta
 from pydantic import TypeAdapter
 
 from bot import logs, metrics
-from bot.approvals import ledger
-from bot.approvals.change import Change, Outcome, State
-from bot.approvals.errors import unexpected
-from bot.approvals.ledger import Ledger, loaded
-from bot.approvals.rules import Rules
-from bot.approvals.trail import now
+from bot.approvals import transaction
+from bot.approvals.audit import now
+from bot.approvals.change import Change, Outcome, State, unexpected
+from bot.approvals.policy.checks import Rules
+from bot.approvals.transaction import Ledger, loaded
 from bot.database.effects import Receipt, Verdict
 from bot.database.errors import Drifted, Failed, InDoubt, Overtaken, Refused, Unavailable
 from bot.database.gate import Gate
@@ -73,7 +72,7 @@ class Applier:
 
     def abandon(self, change: Change, why: str) -> Change:
         """Fails an approved change, unless it may have been committed."""
-        with ledger.writing(self._store) as book:
+        with transaction.writing(self._store) as book:
             if self._is_untouched(book, change):
                 return book.close(change, State.FAILED, Outcome(now(), note=why))
             return book.get(change.id)
@@ -135,7 +134,7 @@ class Applier:
         for pause in (0, 0.01, 0.03, 0.1):
             if pause:
                 time.sleep(pause)
-            with ledger.writing(self._store) as book:
+            with transaction.writing(self._store) as book:
                 images = book.books.images
                 if book.get(change.id).state is not State.APPROVED:
                     return False
@@ -154,7 +153,7 @@ class Applier:
         return change
 
     def _end_attempt(self, attempt: Attempt, verdict: Verdict) -> Change:
-        with ledger.writing(self._store) as book:
+        with transaction.writing(self._store) as book:
             change = book.get(attempt.change)
             if not book.books.images.end_attempt(attempt.token):
                 return change
@@ -184,7 +183,7 @@ class Applier:
             draft = self._rules.successor(change, preview.summary)
         except Refused as refusal:
             moved = f"{moved} {refusal}"
-        with ledger.writing(self._store) as book:
+        with transaction.writing(self._store) as book:
             # What looks like drift may be this very change, committed by another worker.
             if not self._is_untouched(book, change):
                 return book.get(change.id)

@@ -1,11 +1,41 @@
-"""A change and where it stands."""
+"""The ways in which the desk says no."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
-from bot.approvals.people import Person, Request
+from bot import logs
 from bot.database.effects import Summary
+from bot.i18n import _
+
+
+@dataclass(frozen=True)
+class Person:
+    id: str
+    name: str
+    groups: frozenset[str] = frozenset()  # those of the approver groups that they belong to
+    operator: bool = False  # at the terminal, holding the database's credentials
+    locale: str = "en"
+    time_zone: str = "UTC"
+
+
+@dataclass(frozen=True)
+class Request:
+    """One message from a person. Handling the same `id` again repeats nothing."""
+
+    id: str
+    conversation: str
+    person: Person
+    words: str
+    sent_at: datetime
+    link: str | None = None  # to the thread
+    private: bool = False  # in a conversation that only this person reads
+    channel: str | None = None  # conversations of one channel have the same readers
+
+
+def is_group(approver: str) -> bool:
+    """Whether the id names a Slack user group rather than one person."""
+    return approver.startswith("S")
 
 
 class State(StrEnum):
@@ -83,3 +113,21 @@ class Change:
         spent = {approval.person.id for approval in self.approvals}
         barred = spent if self.requirement.self_approval else spent | set(self.authors)
         return tuple(id for id in self.requirement.approvers if id not in barred)
+
+
+class Denied(Exception):
+    """This person may not do this to this change now. The message tells them why."""
+
+
+class Tampered(Exception):
+    """The audit trail is not as it was written. The message says where."""
+
+
+def no_such_change(change: int) -> Denied:
+    return Denied(_("There is no change {id}.").format(id=change))
+
+
+def unexpected(error: BaseException) -> str:
+    """Logs the error, and gives the words that tell a person how to find it."""
+    message = _("Something went wrong. The reference in the log is {reference}.")
+    return message.format(reference=logs.report(error))

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import TextIO
 
-from bot.approvals.change import Change
-from bot.approvals.changes import Changes, without_rows
-from bot.approvals.errors import Denied
-from bot.approvals.event import Kind
-from bot.approvals.people import Person, Request
-from bot.approvals.permissions import among
-from bot.approvals.reading import Reading
-from bot.approvals.rules import Rules
-from bot.approvals.trail import Trail, event_about, now
+from bot.approvals.audit import Kind, Trail, event_about, now
+from bot.approvals.change import Change, Denied, Person, Request
+from bot.approvals.policy.checks import Rules, among
+from bot.approvals.queries import Changes, without_rows
 from bot.database.effects import Summary
 from bot.database.errors import Refused
 from bot.database.gate import Gate
+from bot.database.values import Result
 from bot.i18n import _
 from bot.store.store import Store
+
+
+@dataclass(frozen=True)
+class Reading:
+    id: int  # its audit event's number, by which it can be downloaded in full
+    result: Result
+    at: datetime
+
 
 _REFUSED_SQL_KEPT = 10_000
 

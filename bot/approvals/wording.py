@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from bot.approvals.change import Change, State
 from bot.database.effects import Action, Effect, Summary
-from bot.database.results import Cell
+from bot.database.values import Cell
 from bot.i18n import _, ngettext
 
 ARROW = "→"

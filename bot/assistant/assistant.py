@@ -2,16 +2,15 @@
 
 from typing import TYPE_CHECKING
 
-from bot.approvals.change import Change, State
-from bot.approvals.desk import Desk
-from bot.approvals.people import Request
-from bot.assistant import guidance, openings, typed
-from bot.assistant.errand import Errand
+from bot.approvals.change import Change, Request, State
+from bot.approvals.service import Desk
+from bot.assistant import help_text, turn_input, typed_sql
 from bot.assistant.history import Closing, Opening, Turn
 from bot.assistant.loop import Loop, show_last_words
 from bot.assistant.prompt import Prompts
 from bot.assistant.session import Session, SessionCache
 from bot.assistant.surface import Surface
+from bot.assistant.tools.runner import Errand
 from bot.database.errors import Refused, Unavailable
 from bot.i18n import _
 from bot.store.sessions import Sessions
@@ -41,12 +40,12 @@ class Assistant:
 
     def hear(self, change: Change, surface: Surface) -> None:
         """Tells the session of a closed change. The model may then go on for its requester."""
-        turn_id = openings.outcome_id(change)
+        turn_id = turn_input.outcome_id(change)
         with self._sessions.open(change.request.conversation) as session:
             if change.state.open or any(turn_id in turn.outcomes for turn in session.turns):
                 return
-            follow_up = self._prompts is not None and openings.wants_follow_up(change)
-            turn = session.find(turn_id) or session.begin(openings.of_outcome(change, follow_up))
+            follow_up = self._prompts is not None and turn_input.wants_follow_up(change)
+            turn = session.find(turn_id) or session.begin(turn_input.of_outcome(change, follow_up))
             writes = change.state is not State.REJECTED
             self._carry_on(session, turn, change.request, surface, writes)
 
@@ -54,25 +53,25 @@ class Assistant:
         """None if a notice is all the answer."""
         words, gate = request.words.strip(), self._desk.gate
         try:
-            if guidance.asks_for_help(words):
-                notice = guidance.help_text(gate, has_model=self._prompts is not None)
-            elif (script := typed.sql_in(words, gate)) is not None:
+            if help_text.asks_for_help(words):
+                notice = help_text.help_text(gate, has_model=self._prompts is not None)
+            elif (script := typed_sql.sql_in(words, gate)) is not None:
                 return session.begin(self._run_typed(script, request, surface))
             elif self._prompts is None:
-                notice = guidance.no_model_text()
+                notice = help_text.no_model_text()
             elif len(words) > MAX_WORDS:
                 notice = _("That message is too long: the limit is {count} characters.")
                 notice = notice.format(count=MAX_WORDS)
             else:
-                return session.begin(openings.of_message(request))
+                return session.begin(turn_input.of_message(request))
         except (Refused, Unavailable) as error:
             notice = str(error)
         surface.show_notice(f"{request.id}:notice", notice)
         return None
 
     def _run_typed(self, script: str, request: Request, surface: Surface) -> Opening:
-        told = typed.run(script, Errand(self._desk, request, surface, known=set()))
-        return openings.of_typed_sql(request, told)
+        told = typed_sql.run(script, Errand(self._desk, request, surface, known=set()))
+        return turn_input.of_typed_sql(request, told)
 
     def _carry_on(
         self, session: Session, turn: Turn, request: Request, surface: Surface, writes: bool

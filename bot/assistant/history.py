@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from bot.assistant import results
 from bot.assistant.models.messages import Message, Output, Said, Step, to_json
+from bot.assistant.tools import results
 
 
 @dataclass(frozen=True)

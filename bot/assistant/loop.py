@@ -7,17 +7,17 @@ it was. A record is stored before it is shown or acted on.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bot.approvals.desk import Desk
-from bot.approvals.people import Request
-from bot.assistant import results
-from bot.assistant.errand import Errand
+from bot.approvals.change import Request
+from bot.approvals.service import Desk
 from bot.assistant.history import Closing, Results, Turn
 from bot.assistant.models.errors import ModelError, Trouble
 from bot.assistant.models.messages import Output, Question, Step
 from bot.assistant.prompt import Prompt
 from bot.assistant.session import Session
 from bot.assistant.surface import Surface
-from bot.assistant.toolbox import Toolbox
+from bot.assistant.tools import results
+from bot.assistant.tools.dispatch import Toolbox
+from bot.assistant.tools.runner import Errand
 from bot.i18n import _
 
 MAX_STEPS = 12

@@ -6,12 +6,12 @@ It holds nothing that varies by person or by time, so that providers can cache i
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from bot.approvals.desk import Desk
-from bot.approvals.policy import Policy
-from bot.assistant import tables, tools
-from bot.assistant.openings import MARKER
-from bot.assistant.orders import Orders, find_orders
-from bot.assistant.results import unmarked
+from bot.approvals.policy.model import Policy
+from bot.approvals.service import Desk
+from bot.assistant.tools import definitions, schema_text
+from bot.assistant.tools.order_status import Orders, find_orders
+from bot.assistant.tools.results import unmarked
+from bot.assistant.turn_input import MARKER
 from bot.database.errors import Unavailable
 from bot.database.schema import Table
 
@@ -94,7 +94,7 @@ class Prompts:
         ]
         text = "\n\n".join(filter(None, parts))
         with_writes, without_writes = (
-            self._model.prefix(text, tools.offered(writes, orders is not None))
+            self._model.prefix(text, definitions.offered(writes, orders is not None))
             for writes in (True, False)
         )
         return Prompt(self._model, with_writes, without_writes, orders)
@@ -114,5 +114,5 @@ class Prompts:
 
     def _described(self, some: list[Table]) -> str:
         """Empty if that would be too long."""
-        text = "\n".join(tables.described(table, self._gate) for table in some)
+        text = "\n".join(schema_text.described(table, self._gate) for table in some)
         return text if len(text) <= _DESCRIBED_CHARACTERS else ""

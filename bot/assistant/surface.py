@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from bot.approvals.change import Change
-from bot.approvals.reading import Reading
-from bot.database.results import Result
+from bot.approvals.reads import Reading
+from bot.database.values import Result
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def main(ctx: click.Context) -> None:
 )
 def serve(port: int | None) -> None:
     """Run the Slack bot."""
-    from bot.cli.serving import run_server
+    from bot.cli.serve import run_server
 
     run_server(port)
 
@@ -57,7 +57,7 @@ def serve(port: int | None) -> None:
 @main.command()
 def chat() -> None:
     """Have the same conversation in this terminal, or on a pipe."""
-    from bot.cli.talking import run_chat
+    from bot.cli.chat import run_chat
 
     run_chat()
 
@@ -65,7 +65,7 @@ def chat() -> None:
 @main.command()
 def demo() -> None:
     """Run four requests on a throwaway sample database."""
-    from bot.cli.talking import run_demo
+    from bot.cli.chat import run_demo
 
     run_demo()
 
@@ -73,7 +73,7 @@ def demo() -> None:
 @main.command()
 def doctor() -> None:
     """Check the set-up, and say how to fix what is wrong."""
-    from bot.cli.checks import run_doctor
+    from bot.doctor.checks import run_doctor
 
     run_doctor()
 
@@ -107,7 +107,7 @@ def manifest(url: str | None) -> None:
 def audit(ctx: click.Context, /, form: str, **filters: Any) -> None:
     """List the audit trail, oldest first."""
     if ctx.invoked_subcommand is None:
-        from bot.cli.auditing import list_events
+        from bot.cli.audit import list_events
 
         list_events(form, **filters)
 
@@ -119,6 +119,6 @@ def verify(anchor: str | None) -> None:
 
     HASH is the short hash of an audit line in Slack. With it, a cut tail is found too.
     """
-    from bot.cli.auditing import verify_trail
+    from bot.cli.audit import verify_trail
 
     verify_trail(anchor)

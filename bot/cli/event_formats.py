@@ -8,9 +8,9 @@ from typing import TextIO
 
 from rich.cells import cell_len
 
-from bot.approvals.event import Event
+from bot.approvals.audit import Event
 from bot.approvals.wording import cell_text, visible
-from bot.database.csv_file import CsvFile
+from bot.database.reading.csv_file import CsvFile
 from bot.i18n import _
 
 _FIELDS = ["number", "at", *(f.name for f in fields(Event) if f.name not in ("number", "at"))]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from bot.database.results import Row
+from bot.database.values import Row
 
 SAMPLE_ROWS = 20
 

@@ -8,18 +8,17 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
 
-from bot.database import parsing
-from bot.database.catalog import Catalog, Schema
-from bot.database.connections import Connections
-from bot.database.dialects.grants import advise
+from bot.database.catalog.catalog import Catalog, Schema
+from bot.database.catalog.masks import mentions
+from bot.database.config import Exposure, Limits
+from bot.database.dialects.interface.grants import advise
 from bot.database.effects import Action, Preview, Receipt, Verdict
 from bot.database.errors import Refused
-from bot.database.exposure import Exposure
-from bot.database.limits import Limits
-from bot.database.masks import mentions
-from bot.database.reader import Reader
-from bot.database.results import Result
+from bot.database.pool import Connections
+from bot.database.reading.reader import Reader
 from bot.database.schema import Column, Table, TableName
+from bot.database.sql import parsing
+from bot.database.values import Result
 from bot.database.vetting import Vetter
 from bot.i18n import _
 

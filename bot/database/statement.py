@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token
 
 from bot.database.effects import Action
-from bot.database.relations import Relation
+from bot.database.lineage.scope import Relation
 from bot.database.schema import Table
 
 

@@ -7,18 +7,18 @@ from typing import TypeGuard
 from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
-from bot.database import refusals
-from bot.database.calls import calls_in, forbidden_calls
-from bot.database.catalog import Schema
-from bot.database.dialects.base import Call, Dialect
+from bot.database.catalog.catalog import Schema
+from bot.database.config import Exposure
+from bot.database.dialects.interface.dialect import Call, Dialect
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.exposure import Exposure
-from bot.database.lineage import Lineage
-from bot.database.parsing import Parsed, claimed_action, parse, too_deep
-from bot.database.relations import Relation
+from bot.database.lineage import refusals
+from bot.database.lineage.query import Lineage
+from bot.database.lineage.scope import Relation
+from bot.database.lineage.writes import follow_write
+from bot.database.sql.calls import calls_in, forbidden_calls
+from bot.database.sql.parsing import Parsed, claimed_action, parse, too_deep
 from bot.database.statement import Statement
-from bot.database.targets import follow_write
 from bot.i18n import _
 
 _ROOTS: dict[Action, tuple[type[exp.Expr], ...]] = {

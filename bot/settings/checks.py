@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from bot.approvals.policy import Policy
-from bot.approvals.policy_file import BadPolicy, parse_policy, policy_text
+from bot.approvals.policy.model import Policy
 from bot.i18n import _
-from bot.settings.model import model_problems
+from bot.settings.model_choice import model_problems
+from bot.settings.policy_file import BadPolicy, parse_policy, policy_text
 from bot.settings.urls import same_sqlite_file
 from bot.settings.variables import Problems, Settings
 

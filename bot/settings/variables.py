@@ -22,7 +22,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy.engine import make_url
 
-from bot.database.limits import Limits
+from bot.database.config import Limits
 from bot.i18n import _
 from bot.settings import urls, values
 from bot.slack.config import SlackConfig

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bot.approvals.desk import Desk
-from bot.approvals.people import Person, is_group
+from bot.approvals.change import Person, is_group
+from bot.approvals.service import Desk
 from bot.i18n import _, speaking
 from bot.slack.config import SlackConfig
-from bot.slack.directory import Directory, Workspace
+from bot.slack.people import Directory, Workspace
 
 _LOCALES = {"zh-TW": "zh_TW", "zh-CN": "zh_CN"}
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass
 
 from slack_bolt import App
 
-from bot.approvals.desk import Desk
+from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
-from bot.slack import tasks
 from bot.slack.access import Access
-from bot.slack.allowance import Allowance
 from bot.slack.api import SlackApi
-from bot.slack.cards import Cards
-from bot.slack.click_listener import ClickListener
 from bot.slack.config import SlackConfig
-from bot.slack.decisions import Decisions
-from bot.slack.directory import Directory, Workspace
-from bot.slack.errands import Errands
+from bot.slack.handlers import tasks
+from bot.slack.handlers.decisions import Decisions
+from bot.slack.handlers.downloads import Errands
+from bot.slack.handlers.turns import Turns
+from bot.slack.inbound.clicks import ClickListener
+from bot.slack.inbound.messages import MessageListener
+from bot.slack.inbound.rate_limit import Allowance
 from bot.slack.keeper import Keeper
-from bot.slack.message_listener import MessageListener
-from bot.slack.poster import Poster
-from bot.slack.turns import Turns
+from bot.slack.outbound.cards import Cards
+from bot.slack.outbound.poster import Poster
+from bot.slack.people import Directory, Workspace
 from bot.store.jobs import Handler, Jobs
 from bot.store.store import Store
 

@@ -7,10 +7,10 @@ import time
 from collections import Counter
 
 from bot import logs, metrics
-from bot.approvals.desk import Desk
-from bot.slack import tasks
-from bot.slack.allowance import Allowance
+from bot.approvals.service import Desk
 from bot.slack.config import SlackConfig
+from bot.slack.handlers import tasks
+from bot.slack.inbound.rate_limit import Allowance
 from bot.store.engine import is_outage
 from bot.store.jobs import Jobs
 from bot.store.store import Store

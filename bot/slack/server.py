@@ -11,17 +11,17 @@ from contextlib import contextmanager
 from prometheus_client import start_http_server
 from slack_sdk.errors import SlackApiError
 
-from bot.approvals.desk import Desk
+from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.i18n import _
-from bot.slack import tasks
 from bot.slack.api import NoAnswer, Rejected, SlackApi, Throttled
 from bot.slack.app import assemble
 from bot.slack.config import CannotServe, SlackConfig
-from bot.slack.directory import Workspace, workspace_of
-from bot.slack.transports import Socket, listen
+from bot.slack.handlers import tasks
+from bot.slack.inbound.transports import Socket, listen
+from bot.slack.people import Workspace, workspace_of
+from bot.store.heartbeat import AlreadyServing
 from bot.store.jobs import Jobs
-from bot.store.presence import AlreadyServing
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)

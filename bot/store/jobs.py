@@ -15,7 +15,7 @@ from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
 
 from bot import logs
 from bot.store.engine import Backend, is_outage
-from bot.store.presence import Alone, Replica
+from bot.store.heartbeat import Alone, Replica
 from bot.store.sessions import PositionTaken
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """What the operator is told of an unexpected error."""
 
 from bot import logs
-from bot.approvals.errors import unexpected
+from bot.approvals.change import unexpected
 from bot.i18n import _
 
 

@@ -4,7 +4,7 @@ import math
 
 from bot.approvals.wording import cell_text
 from bot.assistant.surface import series_places
-from bot.database.results import Cell, Result
+from bot.database.values import Cell, Result
 from bot.terminal.screen import Grid
 
 _LONGEST = 24

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from bot.approvals.audit import Event
 from bot.approvals.change import Change, State
-from bot.approvals.event import Event
 from bot.approvals.wording import cell_text, effect_sentence, listed, script, state_name, title
 from bot.database.effects import Action, Effect, RowChange
-from bot.database.results import MASK, Cell
+from bot.database.values import MASK, Cell
 from bot.i18n import _, ngettext
 from bot.terminal.screen import Grid, Screen, Value
 

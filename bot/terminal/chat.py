@@ -7,14 +7,12 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from bot.approvals.change import Change, State
-from bot.approvals.desk import Desk
-from bot.approvals.errors import Denied
-from bot.approvals.people import Person, Request
+from bot.approvals.change import Change, Denied, Person, Request, State
+from bot.approvals.service import Desk
 from bot.approvals.wording import title
 from bot.assistant.assistant import Assistant
-from bot.assistant.guidance import asks_for_help
-from bot.assistant.typed import sql_in
+from bot.assistant.help_text import asks_for_help
+from bot.assistant.typed_sql import sql_in
 from bot.database.errors import Refused, Unavailable
 from bot.i18n import _
 from bot.terminal import downloads

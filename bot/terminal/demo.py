@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.approvals.desk import Desk
-from bot.approvals.people import Person
+from bot.approvals.change import Person
+from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.i18n import _
 from bot.terminal.chat import Chat

@@ -6,9 +6,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TextIO, cast
 
-from bot.approvals.desk import Desk
-from bot.approvals.errors import Denied
-from bot.approvals.people import Person
+from bot.approvals.change import Denied, Person
+from bot.approvals.service import Desk
 from bot.approvals.wording import row_count
 from bot.i18n import _
 

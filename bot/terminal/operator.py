@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from tzlocal import get_localzone_name
 
-from bot.approvals.people import Person
+from bot.approvals.change import Person
 
 
 def operator(locale: str) -> Person:

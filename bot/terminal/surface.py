@@ -3,11 +3,11 @@
 from collections import deque
 
 from bot.approvals.change import Change, State
-from bot.approvals.desk import Desk
-from bot.approvals.reading import Reading
+from bot.approvals.reads import Reading
+from bot.approvals.service import Desk
 from bot.approvals.wording import cell_text, duration, row_count
 from bot.assistant.surface import Chart
-from bot.database.results import Result
+from bot.database.values import Result
 from bot.i18n import _
 from bot.terminal.bars import bars
 from bot.terminal.card import draw_card, draw_outcome, moment

@@ -3,13 +3,12 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.approvals.change import Approval, Outcome, State
-from bot.approvals.event import Event
-from bot.approvals.people import Person
-from bot.approvals.reading import Reading
+from bot.approvals.audit import Event
+from bot.approvals.change import Approval, Outcome, Person, State
+from bot.approvals.reads import Reading
 from bot.database.effects import Action, Effect, RowChange, Summary
-from bot.database.results import Result, ResultColumn
-from bot.slack.views.samples import sample_change
+from bot.database.values import Result, ResultColumn
+from bot.doctor.sample_blocks import sample_change
 
 PENDING = sample_change()
 LATER = PENDING.created_at + timedelta(minutes=4)

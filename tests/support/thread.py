@@ -3,9 +3,9 @@
 import itertools
 from datetime import UTC, datetime
 
-from bot.approvals.desk import Desk
-from bot.approvals.people import Person, Request
-from bot.approvals.policy import Policy
+from bot.approvals.change import Person, Request
+from bot.approvals.policy.model import Policy
+from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.assistant.models import open_model
 from bot.store.store import Store

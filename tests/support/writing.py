@@ -3,7 +3,7 @@
 from collections import Counter
 from decimal import Decimal, InvalidOperation
 
-from bot.database.cells import cell
+from bot.database.values import cell
 
 
 def apply(gate, preview):

@@ -8,8 +8,8 @@ from string import Formatter
 import pytest
 from babel.messages.catalog import Catalog
 
+from bot.doctor.sample_blocks import sample_views
 from bot.i18n import _, ngettext, speaking
-from bot.slack.views.samples import sample_views
 from scripts import update_locales as locales
 
 each_locale = pytest.mark.parametrize("locale", locales.TRANSLATED)

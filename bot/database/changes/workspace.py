@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import compress
 from operator import itemgetter
 
-from bot.database.catalog import Schema
+from bot.database.catalog.catalog import Schema
 from bot.database.changes.delta import (
     Delta,
     Frame,
@@ -18,11 +18,11 @@ from bot.database.changes.delta import (
     key_of,
     names_of,
 )
-from bot.database.changes.stored import Triggers
-from bot.database.changes.writes import Writes, weigh
+from bot.database.changes.formats import Triggers
+from bot.database.config import Limits
+from bot.database.dialects.interface.writes import Writes, weigh
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.limits import Limits
 from bot.database.schema import Column, Table, TableName
 from bot.i18n import _
 

@@ -9,12 +9,11 @@ from contextlib import contextmanager, nullcontext, suppress
 from importlib import import_module
 from typing import TextIO
 
-from bot.database.catalog import Catalog
-from bot.database.changes.attempt import Attempt
-from bot.database.changes.presentation import export
-from bot.database.changes.previewing import preview_restores, preview_statements
-from bot.database.changes.settling import TRUSTED_SECONDS, judge_by_rows
-from bot.database.changes.stored import (
+from bot.database.catalog.catalog import Catalog
+from bot.database.changes.apply.execute import Attempt
+from bot.database.changes.apply.recover import TRUSTED_SECONDS, judge_by_rows
+from bot.database.changes.display import export
+from bot.database.changes.formats import (
     Observed,
     Plan,
     Triggers,
@@ -22,14 +21,15 @@ from bot.database.changes.stored import (
     load_observed,
     load_plan,
 )
-from bot.database.changes.undo import undo_steps
+from bot.database.changes.preview import preview_restores, preview_statements
+from bot.database.changes.undo.plan import undo_steps
 from bot.database.changes.workspace import Workspace
-from bot.database.changes.writes import Writes
-from bot.database.connections import Connections
+from bot.database.config import Limits
+from bot.database.dialects.interface.driver import Trouble
+from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action, Preview, Receipt, Verdict
 from bot.database.errors import Failed, InDoubt, Overtaken, Refused, Unavailable
-from bot.database.faults import Trouble
-from bot.database.limits import Limits
+from bot.database.pool import Connections
 from bot.database.vetting import Vetter
 from bot.i18n import _
 

@@ -1,13 +1,21 @@
 """The lines that make a thread the record of a change. They are posted once and never edited."""
 
+from bot.approvals.audit import Event, Kind
 from bot.approvals.change import Change, State
-from bot.approvals.event import Event, Kind
 from bot.i18n import _
 from bot.slack.views.blocks import actions, button, line, rich, small_print
 from bot.slack.views.inline import Run, mention, moment, sentence, series, text
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
-from bot.slack.views.standing import approver, asked_by, needs, new_keys, remark, standing, subject
+from bot.slack.views.status_text import (
+    approver,
+    asked_by,
+    needs,
+    new_keys,
+    remark,
+    standing,
+    subject,
+)
 
 
 def audit_line(event: Event, change: Change, *, away: bool = False) -> Message:

@@ -21,7 +21,7 @@ from bot.slack.views.inline import Element, Run, clip, moment, one_line, person,
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
 from bot.slack.views.modals import editable
-from bot.slack.views.standing import approved_by, asked_by, new_keys, remark, standing, subject
+from bot.slack.views.status_text import approved_by, asked_by, new_keys, remark, standing, subject
 
 _LONGEST_SQL = 4_000
 _SQL_OPENING = 600  # of SQL that is in a file

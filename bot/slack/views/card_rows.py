@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bot.approvals.wording import effect_sentence, row_count
 from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange
-from bot.database.results import MASK, Cell
+from bot.database.values import MASK, Cell
 from bot.i18n import _
 from bot.slack.views.blocks import Block, caption, code, line, rich
 from bot.slack.views.grid import Grid, Value, as_table, as_text, fit, omissions

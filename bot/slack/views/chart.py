@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.approvals.wording import cell_text
 from bot.assistant.surface import Chart, series_places
-from bot.database.results import Cell, Result
+from bot.database.values import Cell, Result
 from bot.i18n import _
 from bot.slack.views.blocks import Block
 from bot.slack.views.inline import Element, clip, one_line

@@ -9,7 +9,7 @@ from os.path import commonprefix
 from rich.cells import cell_len
 
 from bot.approvals.wording import ARROW, cell_text
-from bot.database.results import Cell
+from bot.database.values import Cell
 from bot.i18n import _
 from bot.slack.views.blocks import Block
 from bot.slack.views.inline import Element, clip

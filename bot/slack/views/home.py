@@ -10,7 +10,7 @@ from bot.slack.views.inline import moment, mrkdwn, one_line, person, sentence, s
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import notice
 from bot.slack.views.modals import View
-from bot.slack.views.standing import ICONS, asked_by, needs, subject
+from bot.slack.views.status_text import ICONS, asked_by, needs, subject
 
 # Two blocks a change, and a view holds 100.
 MOST_AWAITING = 24

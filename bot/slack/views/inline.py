@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from string import Formatter
 from typing import Any
 
-from bot.approvals.people import Person, is_group
+from bot.approvals.change import Person, is_group
 from bot.approvals.wording import list_separator, visible
 from bot.slack.views.markup import inert_mrkdwn
 

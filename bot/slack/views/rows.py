@@ -1,9 +1,9 @@
 """The answer to a read: its rows, and what is needed to check them."""
 
-from bot.approvals.reading import Reading
+from bot.approvals.reads import Reading
 from bot.approvals.wording import duration, row_count, visible_sql
 from bot.assistant.surface import Chart
-from bot.database.results import Result
+from bot.database.values import Result
 from bot.i18n import _
 from bot.slack.views.blocks import (
     TEXT_BUDGET,

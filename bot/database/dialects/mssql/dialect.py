@@ -9,13 +9,20 @@ from typing import Any
 import pymssql
 from sqlalchemy import URL, Engine
 
-from bot.database.dialects.base import Call, Dialect
-from bot.database.dialects.grants import Powers
+from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.driver import (
+    Connection,
+    Fault,
+    Stream,
+    Trouble,
+    in_batches,
+    rows,
+    without_quoted,
+)
+from bot.database.dialects.interface.grants import Powers
 from bot.database.dialects.mssql import rules
 from bot.database.dialects.mssql.inspector import LEXICON, SQLServerInspector
-from bot.database.driver import Connection, Stream, in_batches, rows
 from bot.database.errors import Refused
-from bot.database.faults import Fault, Trouble, without_quoted
 from bot.i18n import _
 
 _TROUBLES = {

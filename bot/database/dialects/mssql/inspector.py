@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any
 
-from bot.database.dialects.base import Inspector, minute
-from bot.database.driver import Connection, rows
-from bot.database.lexicon import DOUBLE_QUOTED, STRING, Lexicon, view_query
+from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.driver import Connection, rows
+from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, STRING, Lexicon, view_query
 from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
 
 LEXICON = Lexicon(

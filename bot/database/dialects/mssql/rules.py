@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 
-from bot.database.dialects.base import Call
+from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.lexicon import top_level
 from bot.database.errors import Refused
-from bot.database.lexicon import top_level
 from bot.i18n import _
 
 # All reserved, so a name spelled like one is in brackets and not in the outline.

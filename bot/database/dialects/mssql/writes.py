@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from bot.database.changes.delta import Frame, Names, Values, columns_of, triggers_on
-from bot.database.changes.writes import Writes, as_json, require_fit
+from bot.database.dialects.interface.writes import Writes, as_json, require_fit
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.schema import Column, Table, TableName

@@ -13,16 +13,23 @@ from pymysql.constants import FIELD_TYPE
 from pymysql.cursors import SSCursor
 from sqlalchemy import URL, Engine
 
-from bot.database.dialects.base import Call, Dialect
-from bot.database.dialects.grants import Powers
+from bot.database.config import Limits
+from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.driver import (
+    Connection,
+    Fault,
+    Stream,
+    Trouble,
+    in_batches,
+    rows,
+    without_quoted,
+)
+from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.dialects.mysql import functions
 from bot.database.dialects.mysql.inspector import LEXICON, SYSTEM_SCHEMAS, MySQLInspector
-from bot.database.driver import Connection, Stream, in_batches, rows
 from bot.database.errors import Refused
-from bot.database.faults import Fault, Trouble, without_quoted
-from bot.database.lexicon import FILLER, OPENING
-from bot.database.limits import Limits
-from bot.database.results import MASK
+from bot.database.values import MASK
 from bot.i18n import _
 
 # Under these the server reads SQL unlike the parser, or describes its tables in another way.

@@ -6,8 +6,8 @@ A loadable function can do anything and no ordinary login can list them, so buil
 import re
 from collections.abc import Collection
 
-from bot.database.dialects.base import Call
-from bot.database.driver import Connection, rows
+from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.driver import Connection, rows
 
 _NAMES = """
 abs acos add_months adddate addtime aes_decrypt aes_encrypt any_value ascii asin atan atan2 avg bin

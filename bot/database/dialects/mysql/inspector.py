@@ -11,9 +11,9 @@ from typing import Any
 import pymysql
 from pymysql.constants import ER
 
-from bot.database.dialects.base import Inspector, minute
-from bot.database.driver import Connection, rows
-from bot.database.lexicon import BACKTICKED, Lexicon
+from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.driver import Connection, rows
+from bot.database.dialects.interface.lexicon import BACKTICKED, Lexicon
 from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
 
 _STRING = r"'(?:[^'\\]++|\\.|'')*+'"

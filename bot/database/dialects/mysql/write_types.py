@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from bot.database.changes.writes import require_fit
+from bot.database.dialects.interface.writes import require_fit
 from bot.database.schema import Column
 
 _TEXT = "CAST({} AS CHAR)"

@@ -10,7 +10,7 @@ from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
 from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.changes.writes import FETCH_ROWS, Writes, as_json
+from bot.database.dialects.interface.writes import FETCH_ROWS, Writes, as_json
 from bot.database.dialects.mysql.write_types import INSTANT, as_stored, for_people, form_of
 from bot.database.schema import Column, Table, TableName
 

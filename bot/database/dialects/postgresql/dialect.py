@@ -10,14 +10,20 @@ import psycopg
 from sqlalchemy import URL, Engine
 from sqlglot.dialects.postgres import Postgres
 
-from bot.database.dialects.base import Call, Dialect
-from bot.database.dialects.grants import Powers
+from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.driver import (
+    Connection,
+    Fault,
+    Stream,
+    Trouble,
+    rows,
+    without_quoted,
+)
+from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, OPENING, STRING, Lexicon
 from bot.database.dialects.postgresql import functions, streaming
 from bot.database.dialects.postgresql.inspector import USER_TABLES, PostgreSQLInspector
-from bot.database.driver import Connection, Stream, rows
 from bot.database.errors import Refused
-from bot.database.faults import Fault, Trouble, without_quoted
-from bot.database.lexicon import DOUBLE_QUOTED, OPENING, STRING, Lexicon
 from bot.i18n import _
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

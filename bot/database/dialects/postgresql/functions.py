@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from bot.database.dialects.base import Call
-from bot.database.driver import Connection, rows
+from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.driver import Connection, rows
 
 # 16384 is the first id that initdb leaves for users.
 _CANDIDATES = """

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from bot.database.dialects.base import Inspector, minute
-from bot.database.driver import Connection, rows
+from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
 
 USER_TABLES = """pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

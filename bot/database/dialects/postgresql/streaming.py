@@ -14,7 +14,7 @@ from psycopg import errors, generators, postgres, pq
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader, Transformer
 
-from bot.database.driver import Batch, Connection, Stream
+from bot.database.dialects.interface.driver import Batch, Connection, Stream
 
 _INTEGERS = [postgres.types[name].oid for name in ("int2", "int4", "int8")]
 _NUMBERS = {*_INTEGERS, *(postgres.types[name].oid for name in ("numeric", "float4", "float8"))}

@@ -13,12 +13,12 @@ from typing import Any
 from psycopg import errors
 
 from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.changes.span import Span
-from bot.database.changes.writes import UniqueIndex, Writes, as_json
+from bot.database.dialects.interface.writes import UniqueIndex, Writes, as_json
 from bot.database.dialects.postgresql.dialect import PostgreSQL
 from bot.database.effects import Verdict
 from bot.database.errors import Unavailable
 from bot.database.schema import Column, Table, TableName
+from bot.database.sql.fragment import Span
 from bot.i18n import _
 
 _AS_THEY_ARE = re.compile(r"smallint|integer|bigint|text|character varying(\(\d+\))?")

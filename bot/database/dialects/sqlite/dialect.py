@@ -10,11 +10,18 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, QueuePool
 
-from bot.database.dialects.base import Call, Dialect
+from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.driver import (
+    Connection,
+    Fault,
+    Stream,
+    Trouble,
+    in_batches,
+    rows,
+    without_quoted,
+)
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
-from bot.database.driver import Connection, Stream, in_batches, rows
 from bot.database.errors import Refused
-from bot.database.faults import Fault, Trouble, without_quoted
 from bot.i18n import _
 
 _FORBIDDEN = re.compile(

@@ -5,9 +5,16 @@ import sqlite3
 from collections.abc import Collection, Iterator
 from itertools import groupby, pairwise
 
-from bot.database.dialects.base import Inspector
-from bot.database.driver import Connection, rows
-from bot.database.lexicon import BACKTICKED, DOUBLE_QUOTED, STRING, Lexicon, top_level, view_query
+from bot.database.dialects.interface.dialect import Inspector
+from bot.database.dialects.interface.driver import Connection, rows
+from bot.database.dialects.interface.lexicon import (
+    BACKTICKED,
+    DOUBLE_QUOTED,
+    STRING,
+    Lexicon,
+    top_level,
+    view_query,
+)
 from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
 
 LEXICON = Lexicon(

@@ -7,9 +7,9 @@ from itertools import chain
 from typing import Any
 
 from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.changes.span import Span
-from bot.database.changes.writes import UniqueIndex, Writes, as_json
+from bot.database.dialects.interface.writes import UniqueIndex, Writes, as_json
 from bot.database.schema import Column, Table, TableName
+from bot.database.sql.fragment import Span
 
 _VARIABLES = 30_000  # of one statement; SQLite's default limit is 32,766
 _NULL = type(None)

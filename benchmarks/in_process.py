@@ -1,0 +1,70 @@
+"""The desk in this process, and the bare driver that it is compared with."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from uuid import uuid4
+
+from bot.approvals.audit import now
+from bot.approvals.change import Change, Person, Request, State
+from bot.approvals.policy.model import Policy
+from bot.approvals.service import Desk
+from bot.database.config import Exposure, Limits
+from bot.database.gate import Gate
+from bot.store.store import Store
+from tests.support.databases import Database
+from tests.support.fake_slack import COLLEAGUE, DBA
+
+_LIMITS = replace(Limits(), max_rows=1_000_000, statement_timeout=300)
+
+
+def store_url(folder: Path) -> str:
+    return f"sqlite:///{folder}/state.db"
+
+
+@contextmanager
+def open_desk(database: str, folder: Path, mask: tuple[str, ...] = ()) -> Iterator[Desk]:
+    with (
+        closing(Gate(database, exposure=Exposure(mask=mask), limits=_LIMITS)) as gate,
+        closing(Store(store_url(folder))) as store,
+    ):
+        yield Desk(gate, store, Policy(approvers=(DBA,)))
+
+
+def request() -> Request:
+    return Request(uuid4().hex, uuid4().hex, Person(COLLEAGUE, "Asker"), "Please do this", now())
+
+
+def propose(desk: Desk, sql: str, rows: int) -> Change:
+    change = desk.propose(request(), uuid4().hex, [sql], "To measure it.")
+    assert sum(effect.count for effect in change.summary.effects) == rows, change.summary
+    return change
+
+
+def approve(desk: Desk, change: Change) -> None:
+    desk.mark_shown(change.id)
+    applied = desk.approve(change.id, Person(DBA, "Approver"))
+    assert applied.state is State.APPLIED, applied.outcome
+
+
+@contextmanager
+def bare_cursor(database: Database) -> Iterator:
+    with closing(database.connect()) as connection, closing(connection.cursor()) as cursor:
+        if database.engine == "sqlite":
+            cursor.execute("PRAGMA synchronous = FULL")  # SQLite's default, which tests turn off
+        yield cursor
+
+
+def fetch(cursor, *queries: str) -> None:
+    for query in queries:
+        cursor.execute(query)
+        cursor.fetchall()
+
+
+def change_between_fetches(cursor, sql: str, *queries: str, end: str = "COMMIT") -> None:
+    cursor.execute("BEGIN")
+    fetch(cursor, *queries)
+    cursor.execute(sql)
+    fetch(cursor, *queries)
+    cursor.execute(end)

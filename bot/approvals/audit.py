@@ -1,0 +1,183 @@
+"""The audit trail: events in a hash chain, each covering its whole row and the hash before it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+from bot.approvals.change import Person, Request, Tampered
+from bot.i18n import _
+from bot.store.event_rows import EventRow
+from bot.store.store import Books, Store
+
+
+class Kind(StrEnum):
+    READ = "read"
+    DOWNLOADED = "downloaded"
+    REFUSED = "refused"  # a statement, a message or a click
+    PROPOSED = "proposed"
+    APPROVED = "approved"  # one approval; by the policy when `person` is None
+    REMINDED = "reminded"
+    APPLIED = "applied"
+    FAILED = "failed"
+    STALE = "stale"
+    UNKNOWN = "unknown"
+    REJECTED = "rejected"
+    WITHDRAWN = "withdrawn"
+    EXPIRED = "expired"
+    SUPERSEDED = "superseded"
+    RESOLVED = "resolved"  # an approver recorded what became of an unknown change
+
+
+@dataclass(frozen=True)
+class Event:
+    kind: Kind
+    at: datetime
+    person: str | None = None  # id
+    name: str | None = None
+    change: int | None = None
+    conversation: str | None = None
+    link: str | None = None
+    words: str | None = None  # the request's
+    sql: str | None = None
+    reason: str | None = None
+    counts: dict[str, int] = field(default_factory=dict)  # rows by table
+    self_approved: bool = False
+    number: int = 0  # its place in the chain; set when it is recorded
+    hash: str = ""
+
+    @property
+    def short_hash(self) -> str:
+        return self.hash[:12]
+
+
+_IN_COLUMNS = ("at", "person", "change", "number", "hash")
+_DEFAULT_SCHEMA = re.compile(r"^(public|dbo|main)\.", re.IGNORECASE)  # left out of labels
+_ANCHOR = re.compile(r"[0-9a-f]{8,64}")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def event_about(kind: Kind, person: Person | None, request: Request | None, **rest: Any) -> Event:
+    if person:
+        rest |= {"person": person.id, "name": person.name}
+    if request:
+        rest |= {"conversation": request.conversation, "link": request.link, "words": request.words}
+    return Event(kind, now(), **rest)
+
+
+def append(books: Books, event: Event) -> Event:
+    """Adds to the chain inside the transaction that makes the event true."""
+    last, previous_hash = books.events.last()
+    body = {name: value for name, value in vars(event).items() if name not in _IN_COLUMNS}
+    row = EventRow(
+        number=last + 1,
+        at=_stamp(event.at),
+        person=event.person,
+        change=event.change,
+        tables="".join(map(_table_tag, event.counts)),
+        body=json.dumps({name: value for name, value in body.items() if value}),
+        hash="",
+    )
+    row = row._replace(hash=_hash(previous_hash, row))
+    books.events.append(row)
+    return replace(event, number=row.number, hash=row.hash)
+
+
+class Trail:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def record(self, event: Event) -> Event:
+        with self._store.writing() as books:
+            return append(books, event)
+
+    def get(self, number: int) -> Event | None:
+        with self._store.reading() as books:
+            row = books.events.get(number)
+        return _event(row) if row else None
+
+    def of_change(self, change: int) -> list[Event]:
+        with self._store.reading() as books:
+            return [_event(row) for row in books.events.of_change(change)]
+
+    def events(
+        self,
+        *,
+        person: str | None = None,
+        table: str | None = None,
+        change: int | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+    ) -> Iterator[Event]:
+        """Oldest first. `person` is an id or a name; `until` is not included."""
+        rows = self._rows(
+            change=change,
+            person=(person, f'"name": {json.dumps(person.lstrip("@"))}') if person else None,
+            table_text=table and _table_tag(_DEFAULT_SCHEMA.sub("", table)),
+            since=since and _stamp(since),
+            until=until and _stamp(until),
+        )
+        return map(_event, rows)
+
+    def verify(self, anchor: str | None = None) -> int:
+        """Counts the events. `anchor` is a hash, or its beginning, that must be among them."""
+        anchor = anchor and anchor.strip().strip("`#").lower()
+        if anchor is not None and not _ANCHOR.fullmatch(anchor):
+            raise Tampered(_("An event's hash is 8 to 64 of the characters 0-9 and a-f."))
+        count, previous_hash = 0, ""
+        for count, row in enumerate(self._rows(), start=1):
+            if row.number != count:
+                raise Tampered(_("Event {number} is missing.").format(number=count))
+            if row.hash != _hash(previous_hash, row):
+                raise Tampered(_("Event {number} was altered or moved.").format(number=count))
+            previous_hash = row.hash
+            if anchor and row.hash.startswith(anchor):
+                anchor = None
+        if anchor:
+            message = _("No event has the hash {hash}: the trail was cut or rewritten.")
+            raise Tampered(message.format(hash=anchor))
+        return count
+
+    def _rows(self, **filters: Any) -> Iterator[EventRow]:
+        after = None
+        while True:
+            with self._store.reading() as books:
+                page = books.events.page(after, **filters)
+            if not page:
+                return
+            yield from page
+            after = page[-1].number
+
+
+def _hash(previous_hash: str, row: EventRow) -> str:
+    # The table tags and the body are JSON in ASCII, so no field can hold the separator.
+    fields = (previous_hash, row.number, row.at, row.person, row.change, row.tables, row.body)
+    return hashlib.sha256("\n".join(map(str, fields)).encode()).hexdigest()
+
+
+def _stamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def _table_tag(table: str) -> str:
+    return json.dumps(table.casefold())
+
+
+def _event(row: EventRow) -> Event:
+    body = json.loads(row.body)
+    return Event(
+        kind=Kind(body.pop("kind")),
+        at=datetime.fromisoformat(row.at),
+        person=row.person,
+        change=row.change,
+        number=row.number,
+        hash=row.hash,
+        **body,
+    )

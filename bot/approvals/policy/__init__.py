@@ -1,0 +1,1 @@
+"""Who must approve which change, and who may act on one."""

@@ -1,0 +1,176 @@
+"""The policy as it stands now, put to one change."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from bot.approvals.audit import now
+from bot.approvals.change import Change, Denied, Person, Request, Requirement, State
+from bot.approvals.policy.model import Policy
+from bot.approvals.wording import state_name
+from bot.database.effects import Summary
+from bot.database.errors import Refused, Unavailable
+from bot.database.gate import Gate
+from bot.i18n import _
+
+
+def among(person: Person, approvers: tuple[str, ...]) -> bool:
+    return person.operator or person.id in approvers or not person.groups.isdisjoint(approvers)
+
+
+def check_same_database(change: Change, previewed_on: str, ours: str) -> None:
+    if previewed_on != ours:
+        message = _("Change {id} was previewed on another database: {database}.")
+        raise Denied(message.format(id=change.id, database=change.database))
+
+
+def check_same_surface(change: Change, person: Person) -> None:
+    if person.operator and not change.request.person.operator:
+        raise Denied(
+            _("Change {id} was asked for in Slack: use its card there.").format(id=change.id)
+        )
+    if change.request.person.operator and person.id != change.request.person.id:
+        raise Denied(_("Change {id} belongs to a terminal's operator.").format(id=change.id))
+
+
+def check_state(change: Change, state: State) -> None:
+    if change.state is not state:
+        message = _("That cannot be done now. The state of change {id} is: {state}.")
+        raise Denied(message.format(id=change.id, state=state_name(change.state)))
+
+
+def check_decider(change: Change, person: Person, requirement: Requirement) -> None:
+    if person.id in change.authors and not (person.operator or requirement.self_approval):
+        message = _("You asked for or edited change {id}, so another approver must decide it.")
+        raise Denied(message.format(id=change.id))
+    if not among(person, requirement.approvers):
+        message = _("Only the approvers of change {id} can decide it, and you are not one of them.")
+        raise Denied(message.format(id=change.id))
+
+
+def check_involved(change: Change, person: Person, requirement: Requirement) -> None:
+    if person.id != change.request.person.id and not among(person, requirement.approvers):
+        message = _("Only the person who asked for change {id}, or an approver, can do that.")
+        raise Denied(message.format(id=change.id))
+
+
+def check_editable(change: Change) -> None:
+    check_state(change, State.PENDING)
+    if change.undoes is not None:
+        raise Denied(_("An undo is built from stored rows, so it cannot be edited."))
+
+
+def check_withdrawer(change: Change, person: Person) -> None:
+    check_state(change, State.PENDING)
+    if person.id not in change.authors:
+        message = _("Only the person who asked for change {id} can withdraw it.")
+        raise Denied(message.format(id=change.id))
+
+
+def check_undoable(change: Change, now: datetime) -> None:
+    check_state(change, State.APPLIED)
+    if change.undone_by is not None:
+        message = _("Change {id} has already been undone, by change {undo}.")
+        raise Denied(message.format(id=change.id, undo=change.undone_by))
+    until = change.outcome and change.outcome.undo_until
+    if not until or until < now:
+        message = _("Change {id} can no longer be undone: its row images are not kept.")
+        raise Denied(message.format(id=change.id))
+
+
+def has_enough_approvals(change: Change, requirement: Requirement) -> bool:
+    """Counts only the approvals that the policy, as it is now, would accept."""
+    valid = [
+        approval
+        for approval in change.approvals
+        if among(approval.person, requirement.approvers)
+        and (not approval.own or approval.person.operator or requirement.self_approval)
+    ]
+    return len(valid) >= requirement.approvals
+
+
+class Rules:
+    def __init__(self, gate: Gate, policy: Policy, reload: Callable[[], Policy] | None) -> None:
+        self._gate = gate
+        self._policy = policy
+        self._reload = reload
+        self._reloading = threading.Lock()
+
+    def current(self) -> Policy:
+        """Raises while the policy cannot be read, so that no change runs."""
+        if self._reload:
+            with self._reloading:
+                policy = self._reload()
+                if policy.exposure != self._policy.exposure:
+                    self._gate.expose(policy.exposure)
+                self._policy = policy
+        return self._policy
+
+    def refresh(self) -> Policy:
+        """Brings the gate in line with the policy. While that cannot be read, the last stands."""
+        with suppress(Refused, Unavailable):
+            self.current()
+        return self._policy
+
+    def draft(self, request: Request, summary: Summary, reason: str) -> Change:
+        """A change without a number yet. Raises Refused if the policy allows it no way through."""
+        created = now()
+        return Change(
+            id=0,
+            state=State.PENDING,
+            database=self._gate.label,
+            request=request,
+            reason=reason,
+            summary=summary,
+            authors=(request.person.id,),
+            requirement=self.requirement(summary, request.person),
+            created_at=created,
+            expires_at=created + self.current().expire_after,
+        )
+
+    def successor(self, change: Change, summary: Summary) -> Change:
+        """What takes the place of a stale or edited change: its authors, but no approvals."""
+        draft = self.draft(change.request, summary, change.reason)
+        if change.requirement.approvals and not draft.requirement.approvals:
+            # A person was deciding this, so it does not slip through on its own now.
+            draft = replace(draft, requirement=replace(draft.requirement, approvals=1, rule=None))
+        return replace(draft, authors=change.authors, replaces=change.id, undoes=change.undoes)
+
+    def requirement(self, summary: Summary, requester: Person) -> Requirement:
+        policy = self.current()
+        needed = policy.requirement(summary)
+        if requester.operator and (needed.approvals > 1 or needed.approvers != policy.approvers):
+            message = _("This needs approvals that only Slack can give: {rule}.")
+            raise Refused(message.format(rule=needed.rule))
+        return replace(needed, self_approval=policy.self_approval)
+
+    def check_still_allowed(self, change: Change) -> None:
+        """Raises Refused if the policy has turned against an approved change."""
+        needed = self.requirement(change.summary, change.request.person)
+        if not has_enough_approvals(change, needed):
+            raise Refused(_("The policy now asks for approvals that this change does not have."))
+        tables = {effect.table for effect in change.summary.effects}
+        if len(self._gate.describe(sorted(tables))) < len(tables):
+            raise Refused(_("A table of this change is no longer available to the bot."))
+
+    def check_may(self, act: str, change: Change, person: Person) -> None:
+        """Raises Denied unless this person may do this to the change as it stands."""
+        needed = self._who_decides(change)
+        if act in ("approve", "reject", "resolve"):
+            check_state(change, State.UNKNOWN if act == "resolve" else State.PENDING)
+            check_decider(change, person, needed)
+        elif act == "undo":
+            check_involved(change, person, needed)
+            check_undoable(change, now())
+        else:
+            check_involved(change, person, needed)
+            check_editable(change)
+
+    def _who_decides(self, change: Change) -> Requirement:
+        """Under a freeze nothing can be approved, but the same people can still say no."""
+        try:
+            return self.requirement(change.summary, change.request.person)
+        except (Refused, Unavailable):
+            return change.requirement

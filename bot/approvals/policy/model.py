@@ -1,0 +1,123 @@
+"""Who must approve which change."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from bot.approvals.change import Requirement, is_group
+from bot.database.config import Exposure
+from bot.database.effects import Action, Effect, Summary
+from bot.database.errors import Refused
+from bot.i18n import _
+
+
+@dataclass(frozen=True)
+class Rule:
+    tables: tuple[str, ...] = ()  # empty: every table
+    actions: tuple[Action, ...] = ()  # empty: every action
+    min_rows: int = 0
+    max_rows: int | None = None
+    approvals: int = 1  # 0: automatic
+    approvers: tuple[str, ...] = ()  # empty: the default ones
+    deny: bool = False
+    name: str | None = None
+
+    def covers(self, effect: Effect) -> bool:
+        tables = [table.casefold() for table in self.tables]
+        return (not tables or effect.table.casefold() in tables) and (
+            not self.actions or effect.action in self.actions
+        )
+
+    def matches(self, effects: tuple[Effect, ...]) -> bool:
+        """Counts the rows it covers, and those that their statements reach through cascades."""
+        statements = {e.statement for e in effects if self.covers(e) and not e.cascade}
+        counted = [
+            e.count for e in effects if self.covers(e) or (e.cascade and e.statement in statements)
+        ]
+        rows = sum(counted)
+        within = self.min_rows <= rows and (self.max_rows is None or rows <= self.max_rows)
+        return bool(counted) and within
+
+
+@dataclass(frozen=True)
+class Policy:
+    exposure: Exposure = field(default_factory=Exposure)
+    notes: str = ""
+    expire_after: timedelta = timedelta(hours=24)
+    rules: tuple[Rule, ...] = ()
+    approvers: tuple[str, ...] = ()
+    auto_insert: bool = False
+    self_approval: bool = False
+    allow_guests: bool = False
+    allow_external: bool = False
+    allow_shared_channels: bool = False
+    order_table: str = "orders"
+    order_key: str | None = None  # None: the table's primary key
+    order_status: str = "status"
+
+    @property
+    def all_approvers(self) -> tuple[str, ...]:
+        named = [approver for rule in self.rules for approver in rule.approvers]
+        return tuple(dict.fromkeys([*self.approvers, *named]))
+
+    def requirement(self, summary: Summary) -> Requirement:
+        """The strictest of the rules that match. Raises Refused when one denies."""
+        matching = [rule for rule in self.rules if rule.matches(summary.effects)]
+        matching.sort(key=lambda rule: (rule.deny, rule.approvals), reverse=True)
+        if not matching:
+            return self._without_rule(summary)
+        strictest = matching[0]
+        if strictest.deny:
+            message = _("The policy denies this change: {rule}.")
+            raise Refused(message.format(rule=self._in_words(strictest)))
+        if strictest.approvals:
+            return self._by_people(matching, summary.effects)
+        covered = all(any(rule.covers(e) for rule in matching) for e in summary.effects)
+        if covered and not summary.unseen_effects:
+            return Requirement(0, self.approvers, self._in_words(*matching))
+        return self._without_rule(summary)
+
+    def _without_rule(self, summary: Summary) -> Requirement:
+        if self.auto_insert and summary.plain_insert and not summary.unseen_effects:
+            return Requirement(0, self.approvers, "ORDERGATE_AUTO_APPROVE=insert")
+        return Requirement(1, self.approvers)
+
+    def _by_people(self, matching: list[Rule], effects: tuple[Effect, ...]) -> Requirement:
+        """A rule that asks for more approvals does not lift another's limit on who gives them."""
+        strictest = matching[0]
+        naming = [rule for rule in matching if rule.approvers]
+        for_effects = [next((rule for rule in naming if rule.covers(e)), None) for e in effects]
+        deciding = [rule for rule in naming if rule in for_effects]
+        words = self._in_words(strictest, *deciding)
+        if not deciding:
+            return Requirement(strictest.approvals, self.approvers, words)
+        approvers = tuple(
+            approver
+            for approver in deciding[0].approvers
+            if all(approver in rule.approvers for rule in deciding)
+        )
+        if not can_give(approvers, strictest.approvals):
+            message = _(
+                "Too few people may approve all of this change under the policy: {rule}. "
+                "Split it into smaller changes."
+            )
+            raise Refused(message.format(rule=words))
+        return Requirement(strictest.approvals, approvers, words)
+
+    def _in_words(self, *rules: Rule) -> str:
+        words = [rule.name or _describe(rule, self.rules.index(rule) + 1) for rule in rules]
+        return "; ".join(dict.fromkeys(words))
+
+
+def can_give(approvers: tuple[str, ...], approvals: int) -> bool:
+    """A user group may have any number of members."""
+    return len(set(approvers)) >= approvals or any(map(is_group, approvers))
+
+
+def _describe(rule: Rule, number: int) -> str:
+    conditions = [", ".join(rule.actions), ", ".join(rule.tables)]
+    if rule.min_rows > 1:
+        conditions.append(_("{count} rows or more").format(count=rule.min_rows))
+    if rule.max_rows is not None:
+        conditions.append(_("{count} rows or fewer").format(count=rule.max_rows))
+    scope = " · ".join(filter(None, conditions)) or _("every change")
+    return _("rule {number} ({scope})").format(number=number, scope=scope)

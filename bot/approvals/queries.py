@@ -1,0 +1,92 @@
+"""Finding changes. Nothing here alters one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from bot.approvals.change import Change, Person, State, no_such_change
+from bot.approvals.policy.checks import among
+from bot.approvals.transaction import loaded
+from bot.store.store import Store
+
+_PAGE = 100
+# Someone who can approve none of them must not make us read every pending change.
+_MAX_PAGES = 20
+
+
+class Changes:
+    def __init__(self, store: Store, database: str) -> None:
+        self._store = store
+        self._database = database
+
+    def get(self, change: int) -> Change | None:
+        with self._store.reading() as books:
+            row = books.changes.get(change)
+        return loaded(row) if row else None
+
+    def require(self, change: int) -> Change:
+        if found := self.get(change):
+            return found
+        raise no_such_change(change)
+
+    def by_key(self, key: str) -> Change | None:
+        with self._store.reading() as books:
+            row = books.changes.by_key(key)
+        return loaded(row) if row else None
+
+    def latest_twin(self, conversation: str, fingerprint: str) -> Change | None:
+        with self._store.reading() as books:
+            row = books.changes.latest_twin(conversation, fingerprint)
+        return loaded(row) if row and row.database == self._database else None
+
+    def requested_by(self, person: str, limit: int) -> list[Change]:
+        return self._newest(limit, requester=person)
+
+    def in_conversation(self, conversation: str, limit: int) -> list[Change]:
+        return self._newest(limit, conversation=conversation)
+
+    def decided_near(self, person: Person, limit: int) -> list[Change]:
+        """The latest decisions on what this person asked for, or could have decided."""
+        with self._store.reading() as books:
+            closed = map(loaded, books.changes.last_closed(_PAGE * 2))
+        near = (c for c in closed if person.id in c.authors or self._may_decide(c, person))
+        return list(islice(near, limit))
+
+    def awaiting(self, person: Person, limit: int) -> list[Change]:
+        """What this person could decide now, or must look into."""
+        unknown = (c for c in self._in_state(State.UNKNOWN) if self._may_decide(c, person))
+        pending = (
+            change
+            for change in self._in_state(State.PENDING)
+            if self._may_decide(change, person)
+            and (change.requirement.self_approval or person.id not in change.authors)
+            and all(approval.person.id != person.id for approval in change.approvals)
+        )
+        return [*islice(unknown, limit), *islice(pending, limit)][:limit]
+
+    def touching(self, table: str, key: str | None, limit: int) -> list[Change]:
+        """The newest changes that were, or may have been, applied to a table or to one row."""
+        with self._store.reading() as books:
+            rows = books.changes.touching(self._database, table, key, limit)
+        return [c for c in map(loaded, rows) if c.state in (State.APPLIED, State.UNKNOWN)]
+
+    def _may_decide(self, change: Change, person: Person) -> bool:
+        return not change.request.person.operator and among(person, change.requirement.approvers)
+
+    def _in_state(self, state: State) -> Iterator[Change]:
+        before = None
+        for _page in range(_MAX_PAGES):
+            page = self._newest(_PAGE, before, state=state.value, database=self._database)
+            yield from page
+            if len(page) < _PAGE:
+                return
+            before = page[-1].id
+
+    def _newest(self, limit: int, before: int | None = None, **equal: str) -> list[Change]:
+        with self._store.reading() as books:
+            return [loaded(row) for row in books.changes.newest(limit, before, **equal)]
+
+
+def without_rows(change: Change) -> Change:
+    effects = tuple(replace(effect, sample=()) for effect in change.summary.effects)
+    return replace(change, summary=replace(change.summary, effects=effects))

@@ -1,0 +1,113 @@
+"""What the model is told of reads and changes: JSON objects of a bounded size."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bot.approvals.change import Change, State
+from bot.assistant.models.messages import Json, to_json
+from bot.database.values import Result
+
+MAX_CHARACTERS = 30_000
+MAX_ROWS = 50
+
+# Only the bot's own events may hold this character, so data spells it as its JSON escape.
+MARK = "⟦"
+_ESCAPED_MARK = "\\u27e6"
+_CUT = "…[cut]"
+_SQL_CHARACTERS = 4_000
+_NEW_KEYS = 20
+
+_NOTES = {
+    State.REJECTED: "reason",
+    State.FAILED: "error",
+    State.STALE: "moved",
+}
+
+
+def error(message: str) -> Json:
+    return {"status": "error", "message": message}
+
+
+def rows(result: Result) -> Json:
+    told: Json = {
+        "status": "ok",
+        "columns": [column.name for column in result.columns],
+        "rows": result.rows[:MAX_ROWS],
+        "truncated": result.truncated or len(result.rows) > MAX_ROWS,
+    }
+    if len(result.rows) > MAX_ROWS:
+        told["row_count"] = (
+            f"more than {len(result.rows)}" if result.truncated else len(result.rows)
+        )
+    return told
+
+
+def facts(change: Change) -> Json:
+    """Who decided, why, and what it did."""
+    ran = change.state is State.APPLIED
+    told: Json = {
+        "change": change.id,
+        "state": change.state,
+        "sql": clip(";\n".join(change.summary.statements), _SQL_CHARACTERS),
+        "changed" if ran else "would_change": [
+            {"table": effect.table, "action": effect.action, "rows": effect.count}
+            for effect in change.summary.effects
+        ],
+        "asked_by": change.request.person.name,
+        "approved_by": [approval.person.name for approval in change.approvals],
+        "approval": "automatic, by policy" if change.requirement.approvals == 0 else None,
+        "edited_by": change.editor and change.editor.name,
+        "replaces_change": change.replaces,
+        "undoes_change": change.undoes,
+        "undone_by_change": change.undone_by,
+    }
+    if outcome := change.outcome:
+        told |= {
+            "decided_by": outcome.by and outcome.by.name,
+            _NOTES.get(change.state, "note"): outcome.note,
+            "new_keys": outcome.new_keys[:_NEW_KEYS],
+            "more_new_keys": max(0, len(outcome.new_keys) - _NEW_KEYS),
+            "replaced_by_change": outcome.successor,
+            "at": outcome.at.isoformat(timespec="seconds"),
+        }
+    return {name: value for name, value in told.items() if value}
+
+
+def dump(result: Json) -> str:
+    return next(text for text in map(_text, _ever_smaller(result)) if len(text) <= MAX_CHARACTERS)
+
+
+def unmarked(text: str) -> str:
+    return text.replace(MARK, _ESCAPED_MARK)
+
+
+def clip(text: str, length: int) -> str:
+    return text if len(text) <= length else text[:length] + _CUT
+
+
+def _text(result: Json) -> str:
+    return unmarked(to_json(result).decode())
+
+
+def _ever_smaller(result: Json) -> Iterator[Json]:
+    """Long texts give way first, then rows, and columns last."""
+    yield result
+    result = {**result, "truncated": True}
+    for width in (20_000, 4_000, 1_000, 200):
+        yield _shortened(result, width)
+    for count in (25, 12, 6, 3, 1):
+        yield _shortened(_first_rows(result, count), 200)
+    for length in (1_000, 300, 100, 30, 10, 1):
+        yield _shortened(_first_rows(result, 1), 50, length)
+
+
+def _first_rows(result: Json, count: int) -> Json:
+    return {**result, **{k: result[k][:count] for k in ("rows", "changes") if k in result}}
+
+
+def _shortened(value: Any, width: int, length: int | None = None) -> Any:
+    if isinstance(value, dict):
+        return {key: _shortened(held, width, length) for key, held in value.items()}
+    if isinstance(value, list | tuple):
+        return [_shortened(held, width, length) for held in value[:length]]
+    return clip(value, width) if isinstance(value, str) else value

@@ -1,0 +1,76 @@
+"""How a person's message, typed SQL or a decision enters the session.
+
+Only an event starts with the marker. What a person types is quoted line by line, and no text from
+a person or a row can hold the marker's first character.
+"""
+
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from bot.approvals.change import Change, Person, Request, State
+from bot.assistant.history import Opening
+from bot.assistant.models.messages import Json
+from bot.assistant.tools import results
+
+MARKER = f"{results.MARK}OrderGate⟧"
+
+_ADVICE = {
+    State.APPLIED: "Confirm in a few words, and carry on only if more was asked for.",
+    State.FAILED: "Nothing was changed. Say why.",
+    State.REJECTED: "Nothing was changed. Pass on the reason and stop.",
+    State.UNKNOWN: "It may or may not have been saved. An approver must check. Do not retry it.",
+}
+
+
+def of_message(request: Request) -> Opening:
+    head = f"{_name(request.person)} wrote at {_local(request.sent_at, request.person)}:"
+    return Opening(request.id, results.unmarked("\n> ".join([head, *request.words.splitlines()])))
+
+
+def of_typed_sql(request: Request, result: Json) -> Opening:
+    event = {
+        "event": "typed_sql",
+        "by": request.person.name,
+        "time": _local(request.sent_at, request.person),
+        "sql": results.clip(request.words, 4_000),
+        **result,
+    }
+    return Opening(request.id, _marked(event), final=True)
+
+
+def of_outcome(change: Change, follow_up: bool) -> Opening:
+    event = {"event": "outcome", **results.facts(change)}
+    if follow_up:
+        event |= {"request": results.clip(change.request.words, 500), "next": _ADVICE[change.state]}
+    gist = _marked({"event": "outcome", "change": change.id, "state": change.state})
+    return Opening(outcome_id(change), _marked(event), final=not follow_up, gist=gist)
+
+
+def outcome_id(change: Change) -> str:
+    return f"change-{change.id}-{change.state}"
+
+
+def wants_follow_up(change: Change) -> bool:
+    """Only what the model proposed has a reason, which edits and fresh cards inherit."""
+    return change.state in _ADVICE and bool(change.reason) and change.undoes is None
+
+
+def _marked(event: Json) -> str:
+    return f"{MARKER} {results.dump(event)}"
+
+
+def _name(person: Person) -> str:
+    return '"{}"'.format(" ".join(person.name.replace('"', "'").split())[:80])
+
+
+def _local(moment: datetime, person: Person) -> str:
+    zone = _zone(person.time_zone)
+    local = moment.astimezone(zone)
+    return f"{local.isoformat(' ', 'minutes')} ({local:%A}, {zone})"
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError):
+        return UTC

@@ -1,0 +1,70 @@
+"""A message that is SQL skips the model."""
+
+import re
+
+from bot.assistant.models.messages import Json
+from bot.assistant.tools import results
+from bot.assistant.tools.runner import Errand
+from bot.database.effects import Action
+from bot.database.errors import Refused, Unavailable
+from bot.database.gate import Gate
+from bot.i18n import _
+
+MAX_QUERIES = 10
+
+_FENCE = "```"
+_LANGUAGE = re.compile(r"(\w*sql|sqlite|postgres|mariadb)\s", re.IGNORECASE)
+_BEGIN = re.compile(r"begin(\s+(tran|transaction|work))?|start\s+transaction", re.IGNORECASE)
+_COMMIT = re.compile(r"commit(\s+(tran|transaction|work))?", re.IGNORECASE)
+
+
+def sql_in(words: str, gate: Gate) -> str | None:
+    """The inside of one code fence, or text that passes vetting as it stands."""
+    if (script := _fenced(words)) is not None:
+        return script
+    if words.startswith("`") and words.endswith("`"):
+        words = words[1:-1]
+    try:
+        return words if gate.action_of(gate.straighten(words)) else None
+    except Refused:
+        return None
+
+
+def run(script: str, errand: Errand) -> Json:
+    key = f"{errand.request.id}:sql"
+    try:
+        gate = errand.desk.gate
+        return _run(key, _unwrapped(gate.split(gate.straighten(script))), errand)
+    except (Refused, Unavailable) as error:
+        errand.surface.show_notice(key, str(error))
+        return results.error(str(error))
+
+
+def _fenced(words: str) -> str | None:
+    if len(words) < 2 * len(_FENCE) or not (words.startswith(_FENCE) and words.endswith(_FENCE)):
+        return None
+    inside = words[len(_FENCE) : -len(_FENCE)]
+    if _FENCE in re.sub(r"'[^']*'", "", inside):  # two fences; a literal may hold backticks
+        return None
+    language = _LANGUAGE.match(inside)
+    return inside[language.end() if language else 0 :].strip()
+
+
+def _unwrapped(statements: list[tuple[Action | None, str]]) -> list[tuple[Action | None, str]]:
+    """Without BEGIN and COMMIT around them: the statements of a change are one transaction."""
+    wrapped = len(statements) > 2 and _BEGIN.fullmatch(statements[0][1])
+    return statements[1:-1] if wrapped and _COMMIT.fullmatch(statements[-1][1]) else statements
+
+
+def _run(key: str, statements: list[tuple[Action | None, str]], errand: Errand) -> Json:
+    texts = [text for _action, text in statements]
+    actions = {action for action, _text in statements}
+    if not texts:
+        raise Refused(_("There is no SQL in that code block."))
+    if actions - {Action.SELECT, None}:
+        return errand.propose(key, texts, reason="")
+    if len(texts) == 1:
+        return errand.read(key, texts[0])
+    if len(texts) > MAX_QUERIES:
+        raise Refused(_("Send at most {count} queries at once.").format(count=MAX_QUERIES))
+    return {"results": [errand.read(f"{key}:{i}", text) for i, text in enumerate(texts)]}

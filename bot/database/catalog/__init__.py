@@ -1,0 +1,1 @@
+"""The database's tables, as the policy lets the bot see them."""

@@ -1,0 +1,78 @@
+"""The names of all tables, and which of them the policy lets exist."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from sqlglot import exp
+
+from bot.database.config import Exposure
+from bot.database.dialects.interface.dialect import Dialect
+from bot.database.schema import Listed, TableName
+
+
+def spellings(name: TableName) -> set[str]:
+    """The ways in which a policy may write the name, in lower case."""
+    return {name.name.lower(), f"{name.schema or 'main'}.{name.name}".lower()}
+
+
+class Directory:
+    def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[Listed]) -> None:
+        self._dialect = dialect
+        self._hide = {name.lower() for name in exposure.hide}
+        self._expose = None if exposure.expose is None else {n.lower() for n in exposure.expose}
+        self._reserved = exposure.reserved_schemas if dialect.name == "postgresql" else ()
+        self.listing = listing
+        self.by_id = {entry.id: entry for entry in listing}
+        self._by_spelling: dict[str, list[Listed]] = defaultdict(list)
+        self._heirs: dict[TableName, list[TableName]] = defaultdict(list)
+        for entry in listing:
+            for spelling in spellings(entry.id):
+                self._by_spelling[spelling].append(entry)
+            for parent in entry.parents:
+                self._heirs[parent].append(entry.id)
+
+    def matching(self, name: str) -> list[Listed]:
+        """What a name in the policy stands for: a bare one, that table in every schema."""
+        return self._by_spelling.get(name.lower(), [])
+
+    def find(self, node: exp.Table, home: str | None = None) -> Listed | None:
+        """What the server takes a table's name for, inside a view of schema `home` if given."""
+        dialect = self._dialect
+        if node.catalog or not isinstance(node.this, exp.Identifier):
+            return None
+        name = dialect.spelling(node.name, node.this.quoted)
+        found = [e for e in self.matching(name) if dialect.key(e.id.name) == dialect.key(name)]
+        if node.db:
+            schema = dialect.key_of(node.args["db"])
+            found = [entry for entry in found if dialect.key(entry.id.schema or "main") == schema]
+        else:
+            at_home = [e for e in found if dialect.views_look_at_home and e.id.schema == home]
+            found = at_home or [entry for entry in found if entry.default]
+        if len(found) > 1:  # names that differ in case alone, on a server that tells them apart
+            found = [e for e in found if e.id.name == name and node.db in ("", e.id.schema)]
+        return found[0] if len(found) == 1 else None
+
+    def family(self, name: TableName) -> list[TableName]:
+        """The table, and those that share rows with it through partitioning or inheritance."""
+        return [name, *self._ancestors(name), *self._descendants(name)]
+
+    def concealed(self, name: TableName) -> bool:
+        """Its rows may not be seen, not even through a view."""
+        return name.schema in self._reserved or _any_in(self.family(name), self._hide)
+
+    def exposed(self, name: TableName) -> bool:
+        return self._expose is None or _any_in([name, *self._ancestors(name)], self._expose)
+
+    def _ancestors(self, name: TableName) -> Iterator[TableName]:
+        for parent in self.by_id[name].parents if name in self.by_id else ():
+            yield parent
+            yield from self._ancestors(parent)
+
+    def _descendants(self, name: TableName) -> Iterator[TableName]:
+        for heir in self._heirs.get(name, ()):
+            yield heir
+            yield from self._descendants(heir)
+
+
+def _any_in(names: Iterable[TableName], written: set[str]) -> bool:
+    return bool(written) and any(spellings(name) & written for name in names)

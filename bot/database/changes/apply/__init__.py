@@ -1,0 +1,1 @@
+"""Runs an approved plan, verifies it, and recovers from a lost COMMIT."""

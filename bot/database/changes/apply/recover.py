@@ -1,0 +1,85 @@
+"""Whether a change whose COMMIT went unanswered was committed."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from bot.database.changes.delta import Delta, Frame, Values, distinct, key_of, names_of
+from bot.database.changes.formats import Images
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action, Verdict
+from bot.database.schema import Table, TableName
+
+# Others write too, so rows are evidence only for so long.
+TRUSTED_SECONDS = 300
+
+_EITHER = {Verdict.COMMITTED, Verdict.ROLLED_BACK}
+
+
+def count_twins(work: Workspace, steps: Sequence[Sequence[Delta]]) -> list[Delta]:
+    """For each keyless table, all rows that now equal one that the change added or removed."""
+    counted = []
+    for name, deltas in _by_table(steps).items():
+        table = work.table(name)
+        if not key_of(table):
+            before, after = _net(deltas, names_of(table))
+            twins = work.twins(table, Frame(names_of(table), [*before, *after]))
+            counted.append(Delta(name, Action.INSERT, after=twins))
+    return counted
+
+
+def judge_by_rows(work: Workspace, images: Images) -> Verdict:
+    """The workspace's reads must wait for the locks of the transaction in doubt."""
+    possible = set(_EITHER)
+    twins = {delta.table: delta.after for delta in images.twins}
+    for name, deltas in _by_table(images.steps).items():
+        table = work.schema.table(name)
+        kept = distinct(deltas[0].before.columns, deltas[0].after.columns)
+        if table is None or not set(key_of(table)) <= set(kept) <= set(names_of(table)):
+            return Verdict.UNKNOWN
+        if key_of(table):
+            possible &= _by_keys(work, table, deltas)
+        elif name in twins:
+            possible &= _by_twins(work, table, deltas, twins[name])
+        else:
+            return Verdict.UNKNOWN
+    if possible == _EITHER:
+        return Verdict.COMMITTED  # it changed no value, so the rows are as it promised
+    return possible.pop() if possible else Verdict.UNKNOWN
+
+
+def _by_keys(work: Workspace, table: Table, deltas: list[Delta]) -> set[Verdict]:
+    key = key_of(table)
+    if all(delta.action is Action.UPDATE for delta in deltas):
+        names = distinct(key, *(delta.assigned for delta in deltas))
+    else:
+        names = distinct(deltas[0].before.columns, deltas[0].after.columns)
+    before, after = _net(deltas, names)
+    keys = Frame(names, [*before, *after]).pick(key)
+    return _fitting(Counter(work.find(table, key, keys, only=names).rows), before, after)
+
+
+def _by_twins(work: Workspace, table: Table, deltas: list[Delta], twins: Frame) -> set[Verdict]:
+    removed, added = _net(deltas, twins.columns)
+    now = work.twins(table, Frame(twins.columns, [*removed, *added])).pick(twins.columns)
+    after = Counter(twins.rows)
+    return _fitting(Counter(now), after + removed - added, after)
+
+
+def _fitting(now: Counter[Values], before: Counter[Values], after: Counter[Values]) -> set[Verdict]:
+    states = {Verdict.ROLLED_BACK: before, Verdict.COMMITTED: after}
+    return {verdict for verdict, rows in states.items() if dict(rows) == dict(now)}
+
+
+def _net(deltas: list[Delta], names: tuple[str, ...]) -> tuple[Counter[Values], Counter[Values]]:
+    """The rows that the deltas remove and those that they add, less what cancels out."""
+    before = Counter(row for d in deltas if d.before.rows for row in d.before.pick(names))
+    after = Counter(row for d in deltas if d.after.rows for row in d.after.pick(names))
+    return before - after, after - before
+
+
+def _by_table(steps: Sequence[Sequence[Delta]]) -> dict[TableName, list[Delta]]:
+    grouped: dict[TableName, list[Delta]] = {}
+    for step in steps:
+        for delta in step:
+            grouped.setdefault(delta.table, []).append(delta)
+    return grouped

@@ -1,0 +1,227 @@
+"""Saying what has moved between a preview and its apply."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    Names,
+    Values,
+    distinct,
+    identity,
+    key_of,
+    names_of,
+    same_rows,
+)
+from bot.database.changes.display import listed, masked_columns, name_rows, spelled
+from bot.database.changes.forecast.volatility import trigger_stamps
+from bot.database.changes.workspace import Workspace, pair_up, without
+from bot.database.effects import Action
+from bot.database.errors import Drifted
+from bot.database.schema import Table
+from bot.i18n import _
+
+
+class Witness:
+    """Made just before a step runs. Rows without a key can only be told by counting twins."""
+
+    def __init__(
+        self, work: Workspace, deltas: Sequence[Delta], returns_rows: bool = False
+    ) -> None:
+        self._work = work
+        self._deltas = deltas
+        self._twins = {
+            place: work.twins(table, _traces(table, delta))
+            for place, delta in enumerate(deltas)
+            if not key_of(table := work.table(delta.table))
+            and not (returns_rows and delta.action is Action.INSERT)
+        }
+
+    def images(self, returned: Frame | None = None) -> list[Delta]:
+        """`returned`: what identifies the inserted rows, where the forecast could not."""
+        inserted = self._inserted(returned) if returned else {}
+        images = []
+        for place, delta in enumerate(self._deltas):
+            table = self._work.table(delta.table)
+            if delta.action is Action.DELETE:
+                self._require_gone(place, table, delta)
+                images.append(delta)
+                continue
+            names = _changeable(table, delta)
+            rows = inserted[place] if place in inserted else self._written(place, table, delta)
+            if None in rows:
+                raise unexpected(table)
+            after = Frame(names, rows)  # type: ignore[arg-type]
+            images.append(replace(delta, after=after, late={}, loose=(), seen=None))
+        return images
+
+    def _require_gone(self, place: int, table: Table, delta: Delta) -> None:
+        if key := key_of(table):
+            gone = not self._work.find(table, key, delta.before.pick(key), only=key).rows
+        else:
+            expected = without(self._twins[place], names_of(table), delta.before)
+            gone = same_rows(self._work.twins(table, delta.before).rows, expected)
+        if not gone:
+            raise unexpected(table)
+
+    def _written(self, place: int, table: Table, delta: Delta) -> Sequence[Values | None]:
+        traces = _traces(table, delta)
+        if key_of(table):
+            return self._work.current(table, traces, _changeable(table, delta))
+        names, others = names_of(table), self._twins[place]
+        if delta.before.rows:
+            others = Frame(names, without(others, names, delta.before))
+        made = without(self._work.twins(table, traces), names, others)
+        return pair_up(traces.rows, Frame(names, made), traces.columns)
+
+    def _inserted(self, returned: Frame) -> dict[int, Sequence[Values | None]]:
+        """Pairs the new rows with the forecast ones by their values, and the rest in order."""
+        table = self._work.table(self._deltas[0].table)
+        names, key = names_of(table), key_of(table)
+        for delta in self._deltas:
+            if delta.action is Action.UPDATE and delta.table == table.id and key:
+                updated = Frame(key, delta.result(key))
+                returned = Frame(key, without(returned, key, updated))
+        found = self._work.current(table, returned) if key else returned.rows
+        spare = Frame(names, [row for row in found if row])
+        paired: dict[int, list[Values | None]] = {}
+        for place, delta in enumerate(self._deltas):
+            if delta.action is Action.INSERT:
+                if spare.pick(delta.after.columns) == delta.after.rows:
+                    paired[place], spare = list(spare.rows), Frame(names)
+                    continue
+                paired[place] = pair_up(delta.after.rows, spare, delta.after.columns)
+                used = Frame(names, [row for row in paired[place] if row])
+                spare = Frame(names, without(spare, names, used))
+        rest = iter(spare.rows)
+        return {n: [row or next(rest, None) for row in rows] for n, rows in paired.items()}
+
+
+def surprise(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta | None:
+    """The forecast with the values that were really written, unless the card showed those."""
+    if delta.action is Action.DELETE:
+        return None
+    checked = tuple(name for name in delta.after.columns if name not in planned.loose)
+    actual = image.after.only(checked)
+    if planned.seen is None and actual.rows == delta.after.pick(checked):
+        return None
+    seen = delta.after.beside(actual).only(delta.after.columns)
+    found = replace(delta, seen=seen)
+    if same_rows(_claims(found, checked), _claims(planned, checked)):
+        return None
+    # No card can show the time, or whatever else a trigger makes different at every try.
+    varying = [
+        name
+        for name in checked
+        if table.triggers
+        and name not in key_of(table)
+        and (name in trigger_stamps(table) or _was_overridden(planned, name))
+        and not same_rows(_claims(found, (name,)), _claims(planned, (name,)))
+    ]
+    return replace(found, loose=(*planned.loose, *varying))
+
+
+def _was_overridden(planned: Delta, name: str) -> bool:
+    return planned.outcome.pick((name,)) != planned.after.pick((name,))
+
+
+def unexpected(table: Table) -> Drifted:
+    return Drifted(
+        _("The database changed other rows of {table} than those previewed.").format(
+            table=table.label
+        )
+    )
+
+
+def _changeable(table: Table, delta: Delta) -> Names:
+    """The columns to read back. The others of a locked row are as they were before."""
+    if delta.action is not Action.UPDATE or table.triggers or not key_of(table):
+        return names_of(table)
+    own = (column.name for column in table.columns if column.generated or column.auto_updated)
+    return distinct(key_of(table), delta.after.columns, delta.assigned, own)
+
+
+def _claims(delta: Delta, names: Names) -> Sequence[Values]:
+    return replace(delta, after=delta.outcome.only(names)).pairs()
+
+
+def _traces(table: Table, delta: Delta) -> Frame:
+    """Values by which the rows can be found once the step has run."""
+    if delta.action is Action.DELETE:
+        return delta.before
+    names = key_of(table) or tuple(
+        column.name
+        for column in table.columns
+        if delta.knows((column.name,))
+        and not (column.generated or column.auto_updated or column.name in delta.loose)
+        # A trigger may have had the last word on any column that the statement does not set.
+        and not (table.triggers and column.name not in delta.after.columns)
+    )
+    return Frame(names, delta.result(names))
+
+
+_DETAILED = 5
+
+
+def matched(work: Workspace, planned: Sequence[Delta], found: Sequence[Delta]) -> list[Delta]:
+    """The planned delta for each found one. Raises Drifted unless they are the same change."""
+    left = list(planned)
+    pairs: list[Delta] = []
+    moved: list[str] = []
+    for whole in found:
+        delta = whole.narrowed(work.table(whole.table))
+        kin = [each for each in left if (each.form, each.late) == (delta.form, delta.late)]
+        twin = next((each for each in kin if each.agrees_with(delta)), None)
+        if twin is None:
+            moved += _differences(work, kin[0] if kin else delta.at([]), delta)
+        if kin:
+            pairs.append(kin[0] if twin is None else twin)
+            left = [each for each in left if each is not pairs[-1]]
+    for delta in left:
+        moved += _differences(work, delta, delta.at([]))
+    if moved:
+        raise Drifted(" ".join(moved))
+    return pairs
+
+
+def _differences(work: Workspace, then: Delta, now: Delta) -> Iterator[str]:
+    table = work.table(now.table)
+    old, new = (d.after if d.action is Action.INSERT else d.before for d in (then, now))
+    key = identity(table) if now.knows(identity(table)) else new.columns
+    joined, gone = without(new, key, old), without(old, key, new)
+    if joined:
+        rows = name_rows(work, table, Frame(new.columns, joined))
+        yield _("More rows of {table} are affected now: {rows}.").format(
+            table=table.label, rows=rows
+        )
+    if gone:
+        rows = name_rows(work, table, Frame(old.columns, gone))
+        yield _("Rows of {table} are no longer affected: {rows}.").format(
+            table=table.label, rows=rows
+        )
+    edits = _edits(work, table, old, new) if key == key_of(table) else ""
+    if edits:
+        yield _("Values in {table} have changed: {rows}.").format(table=table.label, rows=edits)
+    elif not (joined or gone):
+        yield _("The values to be written to {table} are different now.").format(table=table.label)
+
+
+def _edits(work: Workspace, table: Table, old: Frame, new: Frame) -> str:
+    """As in `id = 2 (status = Pending → status = Paid)`. A masked column is only named."""
+    key = key_of(table)
+    earlier = dict(zip(old.pick(key), old.rows, strict=True))
+    edited = [
+        (earlier[values], row)
+        for values, row in zip(new.pick(key), new.rows, strict=True)
+        if earlier.get(values, row) != row
+    ]
+    texts, masked = [], masked_columns(work, table)
+    for then, now in edited[:_DETAILED]:
+        both = Frame(new.columns, [then, now])
+        names = tuple(n for n, a, b in zip(new.columns, then, now, strict=True) if a != b)
+        visible = tuple(name for name in names if name not in masked)
+        parts = [" → ".join(spelled(work, table, both.only(visible)))] if visible else []
+        change = ", ".join([*parts, *(name for name in names if name in masked)])
+        texts.append(f"{spelled(work, table, both.only(key))[0]} ({change})")
+    return listed(texts, len(edited))

@@ -1,0 +1,194 @@
+"""A plan for people: a card's summary, and every row as CSV."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any, TextIO
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    columns_of,
+    distinct,
+    identity,
+    key_of,
+    names_of,
+)
+from bot.database.changes.formats import Plan
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange
+from bot.database.reading.csv_file import CsvFile
+from bot.database.schema import Table
+from bot.database.values import MASK, Row, cell, shorten
+from bot.i18n import _
+
+_NAMED_ROWS = 5
+_NAMED_LENGTH = 60
+
+
+def masked_columns(work: Workspace, table: Table) -> set[str]:
+    """Those that policy masks, and those whose foreign key repeats the values of one."""
+    masked = {column.name for column in table.columns if column.masked}
+    for key in table.foreign_keys:
+        parent = work.schema.table(key.parent)
+        hidden = {column.name for column in parent.columns if column.masked} if parent else ()
+        pairs = zip(key.columns, key.parent_columns, strict=False)
+        masked.update(own for own, theirs in pairs if theirs in hidden)
+    return masked
+
+
+def displayed(work: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
+    """The frame's rows as values for people."""
+    masked, shown = masked_columns(work, table), work.writes.shown
+    columns = columns_of(table, frame.columns)
+    return [
+        [
+            MASK if column.name in masked else None if value is None else shown(column, value)
+            for column, value in zip(columns, row, strict=True)
+        ]
+        for row in frame.rows
+    ]
+
+
+def spelled(work: Workspace, table: Table, frame: Frame) -> list[str]:
+    """Each row as `id = 3, line = 1`."""
+    return [
+        ", ".join(
+            f"{name} = {'NULL' if value is None else shorten(cell(value), _NAMED_LENGTH)}"
+            for name, value in zip(frame.columns, row, strict=True)
+        )
+        for row in displayed(work, table, frame)
+    ]
+
+
+def name_rows(work: Workspace, table: Table, frame: Frame) -> str:
+    """The first few rows by their keys, or by what the frame has of them."""
+    names = identity(table) if set(identity(table)).issubset(frame.columns) else frame.columns
+    first = Frame(frame.columns, frame.rows[:_NAMED_ROWS]).only(names)
+    return listed(spelled(work, table, first), len(frame.rows))
+
+
+def listed(items: Sequence[str], total: int) -> str:
+    text = "; ".join(items[:_NAMED_ROWS])
+    if total <= _NAMED_ROWS:
+        return text
+    return _("{rows} and {count:,} more").format(rows=text, count=total - _NAMED_ROWS)
+
+
+def touched_keys(work: Workspace, steps: Sequence[Sequence[Delta]]) -> dict[str, list[str]]:
+    """By table, the key of every changed row as text: both the old and the new, if it moved."""
+    touched: dict[str, list[str]] = {}
+    for delta in chain.from_iterable(steps):
+        table = work.table(delta.table)
+        key = key_of(table)
+        if key and masked_columns(work, table).isdisjoint(key):
+            texts = touched.setdefault(table.label, [])
+            texts += _key_texts(work, table, (delta.before if delta.before.rows else delta.after))
+            if not set(key).isdisjoint(delta.assigned):
+                texts[:] = dict.fromkeys([*texts, *_key_texts(work, table, delta.after)])
+    return touched
+
+
+def _key_texts(work: Workspace, table: Table, rows: Frame) -> Iterable[str]:
+    keys = rows.only(key_of(table))
+    first = displayed(work, table, keys.at([0]))[0]
+    if [cell(value) for value in first] == list(keys.rows[0]):  # the usual, and quick
+        return map(", ".join(["%s"] * len(first)).__mod__, keys.rows)
+    return (", ".join(str(cell(value)) for value in row) for row in displayed(work, table, keys))
+
+
+_Shown = dict[str, Any] | None
+_EXPORT_ROWS = 2_000
+
+
+def effects_of(work: Workspace, plan: Plan) -> tuple[Effect, ...]:
+    effects: dict[object, Effect] = {}
+    for number, step in enumerate(plan.steps):
+        for delta in step.deltas:
+            effect = _effect(work, delta, number)
+            kind = replace(effect, count=0, sample=())
+            if same := effects.get(kind):
+                sample = (same.sample + effect.sample)[:SAMPLE_ROWS]
+                effect = replace(same, count=same.count + effect.count, sample=sample)
+            effects[kind] = effect
+    return tuple(effects.values())
+
+
+def export(work: Workspace, plan: Plan, out: TextIO) -> int:
+    """One line for each row, with two fields for each column: before and after."""
+    tables = [work.table(delta.table) for delta in plan.deltas]
+    names = distinct(*map(_columns, tables, plan.deltas))
+    sides = [f"{name} ({side})" for name in names for side in ("before", "after")]
+    file = CsvFile(out, ["table", "action", *sides])
+    for table, delta in zip(tables, plan.deltas, strict=True):
+        for start in range(0, len(delta), _EXPORT_ROWS):
+            file.write(
+                [
+                    [table.label, delta.action.value]
+                    + [(side or {}).get(name) for name in names for side in pair]
+                    for pair in _shown(work, table, delta, slice(start, start + _EXPORT_ROWS))
+                ]
+            )
+    return sum(map(len, plan.deltas))
+
+
+def _effect(work: Workspace, delta: Delta, statement: int) -> Effect:
+    table = work.table(delta.table)
+    columns = _columns(table, delta)
+    sample = tuple(
+        RowChange(_cells(before, columns), _cells(after, columns))
+        for before, after in _shown(work, table, delta, slice(SAMPLE_ROWS))
+    )
+    return Effect(
+        table.label,
+        delta.action,
+        len(delta),
+        columns,
+        delta.assigned,
+        sample,
+        cascade=delta.via is not None,
+        statement=statement,
+    )
+
+
+def _columns(table: Table, delta: Delta) -> tuple[str, ...]:
+    """Those that the table still has: a download may come after a column was dropped."""
+    present = names_of(table)
+    held = distinct(delta.before.columns, delta.after.columns, delta.late)
+    if delta.action is Action.UPDATE:
+        return tuple(
+            n for n in distinct(identity(table), delta.assigned) if n in held and n in present
+        )
+    return tuple(name for name in present if name in held)
+
+
+def _shown(work: Workspace, table: Table, delta: Delta, part: slice) -> Iterator[Sequence[_Shown]]:
+    masked = masked_columns(work, table)
+    overridden = dict.fromkeys(delta.loose if delta.seen else (), _("(set by a trigger)"))
+    unknown = {**overridden, **delta.late}
+    late = {name: MASK if name in masked else sql for name, sql in unknown.items()}
+    before = _values(work, table, delta.before, part)
+    after = _values(work, table, delta.outcome, part)
+    if delta.action is Action.INSERT:
+        # A masked column that gets no value must not look as if it got one.
+        late |= {name: sql for name, sql in delta.late.items() if sql == "DEFAULT"}
+        names = delta.outcome.columns
+        empty = (
+            {name: None for name, value in zip(names, row, strict=True) if value is None}
+            for row in delta.outcome.rows[part]
+        )
+        return ((None, new | nulls | late) for new, nulls in zip(after, empty, strict=True))
+    if delta.action is Action.DELETE:
+        return ((old, None) for old in before)
+    return ((old, old | new | late) for old, new in zip(before, after, strict=True))
+
+
+def _values(work: Workspace, table: Table, frame: Frame, part: slice) -> list[dict[str, Any]]:
+    present = names_of(table)
+    names = tuple(name for name in frame.columns if name in present)
+    rows = displayed(work, table, Frame(frame.columns, frame.rows[part]).only(names))
+    return [dict(zip(names, row, strict=True)) for row in rows]
+
+
+def _cells(values: _Shown, columns: tuple[str, ...]) -> Row | None:
+    return None if values is None else tuple(shorten(cell(values[name])) for name in columns)

@@ -1,0 +1,1 @@
+"""What a statement would do, found by reading alone."""

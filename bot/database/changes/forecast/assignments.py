@@ -1,0 +1,218 @@
+"""The values that a SET list, or an INSERT, gives to columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+
+from sqlglot import exp
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    Names,
+    Values,
+    distinct,
+    key_of,
+    names_of,
+    project,
+    unique_keys,
+)
+from bot.database.changes.forecast.volatility import is_constant, is_late
+from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.writes import Writes
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import Column, Table
+from bot.database.sql.fragment import Edits, Span
+from bot.database.statement import Statement
+from bot.i18n import _
+
+_MAX_EXPANSION = 2_000_000  # characters, once assignments are written into those that use them
+
+
+@dataclass(frozen=True)
+class Assignment:
+    column: Column
+    sql: str
+    late: bool = False  # then `sql` is only for people
+
+
+def assignment(column: Column, value: Span) -> Assignment:
+    if len(value) == 1 and value.word(0) == "DEFAULT":
+        return default_for(column)
+    if is_late(value, column):
+        return Assignment(column, str(Span(value.source, value.tokens)), late=True)
+    return Assignment(column, str(value))
+
+
+def default_for(column: Column) -> Assignment:
+    if column.identity or column.generated or (column.auto_updated and not column.default):
+        return Assignment(column, column.expression or "DEFAULT", late=True)
+    default = column.default or "NULL"
+    return Assignment(column, default, late=not is_constant(default))
+
+
+def known_defaults(work: Workspace, columns: Sequence[Column]) -> Frame:
+    """One row, with those of the columns whose default is known in advance."""
+    defaults = [default for default in map(default_for, columns) if not default.late]
+    items = ", ".join(exact_value(work.writes, default) for default in defaults)
+    rows = work.select(f"SELECT {items}") if defaults else [()]
+    return conformed(work.writes, [default.column for default in defaults], rows)
+
+
+def column_named(writes: Writes, table: Table, name: Span) -> Column:
+    qualified = len(name) > 1 and name.word(len(name) - 2) == "."
+    plain = len(name) == 1 or (qualified and writes.dialect.name in ("mysql", "mssql"))
+    column = writes.dialect.column(table, name.identifier()) if plain else None
+    if column is None:
+        raise Refused(
+            _("Setting {name} cannot be previewed. Set a whole column instead.").format(name=name)
+        )
+    return column
+
+
+class SetList:
+    """The SET of an UPDATE or an upsert, as items to select beside each whole row."""
+
+    def __init__(self, writes: Writes, statement: Statement, table: Table, span: Span) -> None:
+        self._writes = writes
+        self._statement = statement
+        self._table = table
+        self._assignments: dict[str, Assignment] = {}
+        self._inputs: list[str] = []
+        for item in span.split():
+            self._read(item)
+        self._known = [each for each in self._assignments.values() if not each.late]
+        self._late = {name: each.sql for name, each in self._assignments.items() if each.late}
+        self._require_known_keys()
+
+    def items(self) -> list[str]:
+        return [exact_value(self._writes, each) for each in self._known]
+
+    def essential(self) -> Names:
+        """The columns that a card, and the checks behind it, need of each row."""
+        table = self._table
+        referenced = distinct(*(key.parent_columns for key in table.referenced_by))
+        if not key_of(table) or not self._assignments.keys().isdisjoint(referenced):
+            return names_of(table)
+        keys = [*unique_keys(table), *(key.columns for key in table.foreign_keys)]
+        touched = (key for key in keys if not self._assignments.keys().isdisjoint(key))
+        return distinct(key_of(table), self._assignments, self._inputs, *touched)
+
+    def delta(self, rows: Sequence[Values], names: Names) -> Delta:
+        """From rows that hold these columns and then `items`."""
+        width = len(names)
+        before = list(map(itemgetter(slice(width)), rows))
+        after = project(rows, range(width, width + len(self._known)))
+        return Delta(
+            self._table.id,
+            Action.UPDATE,
+            Frame(names, before),
+            conformed(self._writes, [each.column for each in self._known], after),
+            tuple(self._assignments),
+            self._late,
+            inputs=distinct(self._inputs),
+        )
+
+    def _read(self, item: Span) -> None:
+        target, rest = item.cut("=", ":=")
+        if target.word(0) == "(":
+            self._read_row(target.group()[0].split(), rest[1:])
+        elif (operator := target.word(len(target) - 1)) in tuple("+-*/%&|^"):
+            column = column_named(self._writes, self._table, target[:-1])
+            self._add(column, rest[1:], f"{target[:-1]} {operator} ({rest[1:]})")
+        else:
+            self._add(column_named(self._writes, self._table, target), rest[1:])
+
+    def _read_row(self, names: list[Span], value: Span) -> None:
+        """`(a, b) = (1, 2)` or `(a, b) = (SELECT ...)`."""
+        columns = [column_named(self._writes, self._table, name) for name in names]
+        inside = value[value.word(0) == "ROW" :].group()[0]
+        if inside.word(0) in ("SELECT", "WITH"):
+            for place, column in enumerate(columns):
+                head = f"WITH og_row({numbered(len(columns))}) AS ({inside})"
+                self._add(column, value, f"({head} SELECT c{place} FROM og_row)")
+            return
+        require_width(len(columns), len(inside.split()))
+        for column, each in zip(columns, inside.split(), strict=True):
+            self._add(column, each)
+
+    def _add(self, column: Column, value: Span, sql: str | None = None) -> None:
+        if column.name in self._assignments:
+            raise Refused(_("{column} is set twice.").format(column=column.name))
+        found = assignment(column, value)
+        if sql and not found.late:
+            found = Assignment(column, sql)
+        if self._writes.assigns_in_order and self._assignments and not found.late:
+            found = self._in_order(found, value)
+        if found.late:
+            self._inputs += value.columns(self._writes.dialect, self._table)
+        self._assignments[column.name] = found
+
+    def _in_order(self, found: Assignment, value: Span) -> Assignment:
+        """With each column that was set further left replaced by its new value."""
+        edits: dict[int, tuple[int, str]] = {}
+        for node in self._statement.tree.find_all(exp.Column):
+            start, end = offsets(node)
+            if not value.holds(start) or not self._is_own(node):
+                continue
+            column = self._writes.dialect.column(self._table, node.this)
+            if earlier := column and self._assignments.get(column.name):
+                if earlier.late:
+                    return Assignment(found.column, found.sql, late=True)
+                edits[start] = end, self._writes.assigned(earlier.column, earlier.sql)
+        if sum(len(text) for _end, text in edits.values()) > _MAX_EXPANSION:
+            raise Refused(_("The assignments depend on each other too deeply to preview."))
+        return Assignment(found.column, str(value.edited(edits))) if edits else found
+
+    def _is_own(self, node: exp.Column) -> bool:
+        target = self._statement.target_node
+        if node.table:
+            return target is not None and node.table.lower() == target.alias_or_name.lower()
+        return node.find_ancestor(exp.Select) is None
+
+    def _require_known_keys(self) -> None:
+        referenced = [name for key in self._table.referenced_by for name in key.parent_columns]
+        for name in (*key_of(self._table), *referenced):
+            if name in self._late:
+                raise Refused(
+                    _("The new value of the key {column} must be known before approval.").format(
+                        column=name
+                    )
+                )
+
+
+def exact_value(writes: Writes, value: Assignment) -> str:
+    return writes.exact(value.column, writes.assigned(value.column, value.sql))
+
+
+def conformed(writes: Writes, columns: Sequence[Column], rows: Sequence[Values]) -> Frame:
+    given = [list(map(itemgetter(place), rows)) for place in range(len(columns))]
+    stored = [writes.conform(column, values) for column, values in zip(columns, given, strict=True)]
+    if any(new is not old for new, old in zip(stored, given, strict=True)):
+        rows = list(zip(*stored, strict=True))
+    return Frame(tuple(column.name for column in columns), rows)
+
+
+def offsets(node: exp.Column | exp.Table) -> tuple[int, int]:
+    """Where a possibly qualified name stands in the statement; -1 if that is not known."""
+    parts = node.parts
+    return (parts[0].meta.get("start", -1), parts[-1].meta.get("end", -1)) if parts else (-1, -1)
+
+
+def replaced(node: exp.Column | exp.Table, text: str) -> Edits:
+    start, end = offsets(node)
+    return {start: (end, text)}
+
+
+def numbered(count: int) -> str:
+    return ", ".join(f"c{place}" for place in range(count))
+
+
+def require_width(columns: int, values: int) -> None:
+    if columns != values:
+        raise Refused(
+            _("The number of values ({values}) is not that of the columns ({columns}).").format(
+                values=values, columns=columns
+            )
+        )

@@ -1,0 +1,201 @@
+"""What foreign keys do when rows are deleted or their keys change, through every level."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    Values,
+    columns_of,
+    folded,
+    identity,
+    names_of,
+    stacked,
+)
+from bot.database.changes.forecast.assignments import known_defaults
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import ForeignKey, Table, TableName
+from bot.i18n import _
+
+ACTING = ("CASCADE", "SET NULL", "SET DEFAULT")
+
+
+def with_cascades(work: Workspace, roots: Sequence[Delta]) -> list[Delta]:
+    """The statement's own deltas, then those of its foreign keys. No row is in two of them."""
+    work.count(sum(map(len, roots)))
+    reached = _Reached(work, roots)
+    waiting = deque(roots)
+    while waiting:
+        delta = waiting.popleft()
+        for key, moves in released_keys(work, delta):
+            if rule_for(key, delta) in ACTING and (
+                found := reached.add(_follow(work, delta, key, moves))
+            ):
+                waiting.append(found)
+    return reached.deltas()
+
+
+def rule_for(key: ForeignKey, delta: Delta) -> str:
+    return key.on_delete if delta.action is Action.DELETE else key.on_update
+
+
+def released_keys(
+    work: Workspace, delta: Delta
+) -> Iterator[tuple[ForeignKey, dict[Values, Values | None]]]:
+    """For each foreign key to these rows: the values that go, and what each turns into."""
+    for key in work.table(delta.table).referenced_by:
+        names = key.parent_columns
+        moves: dict[Values, Values | None] = {}
+        if delta.action is Action.DELETE:
+            moves = dict.fromkeys(delta.before.pick(names))
+        elif delta.action is Action.UPDATE and not set(names).isdisjoint(delta.assigned):
+            pairs = zip(delta.before.pick(names), delta.result(names), strict=True)
+            moves = {old: new for old, new in pairs if old != new}
+        if moves:
+            yield key, moves
+
+
+def is_in_view(table: Table | None) -> bool:
+    return table is not None and table.readable and not (table.hidden or table.row_security)
+
+
+def _follow(
+    work: Workspace, delta: Delta, key: ForeignKey, moves: dict[Values, Values | None]
+) -> Delta:
+    parent, rule = work.table(key.parent), rule_for(key, delta)
+    if not is_in_view(work.schema.table(key.child)):
+        raise Refused(
+            _(
+                "Changing these rows of {table} would cascade into a table whose rows cannot all "
+                "be shown, so it cannot be previewed."
+            ).format(table=parent.label)
+        )
+    child = work.table(key.child)
+    deletes = rule == "CASCADE" and delta.action is Action.DELETE
+    like = columns_of(parent, key.parent_columns)
+    found = work.find(child, key.columns, moves, like=like, images=1 if deletes else 2)
+    if deletes or not found.rows:
+        return Delta(child.id, Action.DELETE, found, via=rule)
+    if rule == "CASCADE":
+        after = Frame(key.columns, _moved(found.pick(key.columns), moves, child))
+    else:
+        names = key.cleared if delta.action is Action.DELETE and key.cleared else key.columns
+        row = _defaults(work, child, names) if rule == "SET DEFAULT" else (None,) * len(names)
+        after = Frame(names, [row] * len(found.rows))
+    return Delta(child.id, Action.UPDATE, found, after, after.columns, via=rule)
+
+
+def _moved(
+    references: Sequence[Values], moves: dict[Values, Values | None], child: Table
+) -> list[Values]:
+    """Each child's new reference. A collation may have matched it to a key spelled otherwise."""
+    loosely = (
+        {folded(old): new for old, new in moves.items()} if set(references) - set(moves) else {}
+    )
+    found = [new for old in references if (new := moves.get(old) or loosely.get(folded(old)))]
+    if len(found) < len(references):
+        raise _unpredictable(child)
+    return found
+
+
+def _defaults(work: Workspace, table: Table, names: tuple[str, ...]) -> Values:
+    found = known_defaults(work, columns_of(table, names))
+    if found.columns != names:
+        raise _unpredictable(table)
+    return found.rows[0]
+
+
+def _unpredictable(table: Table) -> Refused:
+    return Refused(
+        _("What a foreign key would write to {table} cannot be previewed.").format(
+            table=table.label
+        )
+    )
+
+
+class _Reached:
+    """The rows found so far. Several paths may lead to one row, and a delete outranks updates."""
+
+    def __init__(self, work: Workspace, roots: Sequence[Delta]) -> None:
+        self._work = work
+        self._found = list(roots)
+        self._seen: dict[tuple[TableName, object], set[Values]] = {}
+
+    def add(self, delta: Delta) -> Delta | None:
+        """Returns the part of it that is news."""
+        if not len(delta):
+            return None
+        keys = self._keys(delta)
+        deleted = self._seen_in(delta.table, ())
+        same = self._seen_in(delta.table, delta.assigned)
+        if not (deleted.isdisjoint(keys) and same.isdisjoint(keys)):
+            fresh = [n for n, key in enumerate(keys) if key not in deleted and key not in same]
+            delta = delta.at(fresh)
+        if not len(delta):
+            return None
+        same.update(keys)
+        self._work.count(len(delta))
+        self._found.append(delta)
+        return delta
+
+    def deltas(self) -> list[Delta]:
+        groups: dict[tuple[TableName, Action], list[Delta]] = {}
+        for delta in self._found:
+            groups.setdefault((delta.table, delta.action), []).append(delta)
+        merged: list[Delta] = []
+        for (name, action), deltas in groups.items():
+            own = [delta for delta in deltas if not delta.via]
+            if len(own) == len(deltas):
+                merged += own
+            elif action is Action.DELETE:
+                rows = stacked([delta.before for delta in deltas if delta.via])
+                merged += [*own, replace(deltas[-1], before=rows)]
+            elif len(deltas) == 1 and (name, Action.DELETE) not in groups:
+                merged += deltas
+            else:
+                merged += self._merged_updates(self._work.table(name), deltas)
+        return merged
+
+    def _keys(self, delta: Delta) -> Sequence[Values]:
+        return delta.before.pick(identity(self._work.table(delta.table)))
+
+    def _seen_in(self, name: TableName, assigned: tuple[str, ...]) -> set[Values]:
+        """The rows that were deleted or, given columns, had those set by a foreign key."""
+        if (name, assigned) not in self._seen:
+            own = [d for d in self._found if d.table == name and d.action is Action.DELETE]
+            keys = [key for delta in own for key in self._keys(delta)] if not assigned else []
+            self._seen[name, assigned] = set(keys)
+        return self._seen[name, assigned]
+
+    def _merged_updates(self, table: Table, deltas: list[Delta]) -> list[Delta]:
+        """One delta for each combination of columns that rows get."""
+        deleted = self._seen_in(table.id, ())
+        rows: dict[tuple[Values, int], tuple[Delta, Values, dict[str, Any]]] = {}
+        for delta in deltas:
+            twins: dict[Values, int] = {}
+            for key, old, new in zip(
+                self._keys(delta), delta.before.rows, delta.after.rows, strict=True
+            ):
+                twins[key] = twins.get(key, 0) + 1
+                if key not in deleted:
+                    values = rows.setdefault((key, twins[key]), (delta, old, {}))[2]
+                    values.update(zip(delta.after.columns, new, strict=True))
+        groups: dict[object, tuple[Delta, tuple[str, ...], list[Values], list[Values]]] = {}
+        for first, old, values in rows.values():
+            group = groups.setdefault((first.via, *values), (first, tuple(values), [], []))
+            group[2].append(old)
+            group[3].append(tuple(values.values()))
+        return [
+            replace(
+                first,
+                before=Frame(names_of(table), before),
+                after=Frame(names, after),
+                assigned=(*names, *first.late),
+            )
+            for first, names, before, after in groups.values()
+        ]

@@ -1,0 +1,75 @@
+"""Where new rows meet existing ones, or each other, under a unique index of any kind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from bot.database.changes.delta import Frame, Names, Values, columns_of, names_of
+from bot.database.changes.forecast.assignments import known_defaults
+from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.writes import UniqueIndex
+from bot.database.schema import Column, Table
+
+_PLACE = Column("place", "bigint")
+
+
+def plain_index(work: Workspace, key: Names) -> UniqueIndex:
+    return UniqueIndex(tuple(map(work.writes.dialect.quote, key)), key)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """New rows. In SQL their nth column is `og_new.og_<n>`, which no bare name can mean."""
+
+    work: Workspace
+    table: Table
+    rows: Frame
+
+    def meeting(self, index: UniqueIndex, alias: str, items: str, ctes: str = "") -> list[Values]:
+        """For each existing row that a new one meets: the items, then the new row's place."""
+        writes = self.work.writes
+        equal = [f"({term}) = og_new.og_key{n}" for n, term in enumerate(index.terms)]
+        on = " AND ".join([*equal, f"({index.where or '1 = 1'})"])
+        found: list[Values] = []
+        for source in self._sources(index, alias):
+            joined = f"{source} JOIN {writes.name(self.table)} AS {alias} ON {on}"
+            found += self.work.select(f"{ctes} {writes.query(f'{items}, og_place', joined)}", 2)
+        return found
+
+    def repeats(self, index: UniqueIndex, alias: str) -> dict[int, int]:
+        """For each new row that the index takes for equal to another, the place of the first."""
+        keys = [f"og_key{n}" for n in range(len(index.terms))]
+        first = f"min(og_place) OVER (PARTITION BY {', '.join(keys)})"
+        given = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+        found: dict[int, int] = {}
+        for source in self._sources(index, alias) if len(self.rows.rows) > 1 else ():
+            ranked = f"SELECT og_place, {first} AS og_first FROM {source} WHERE {given}"
+            found.update(self.work.select(f"SELECT * FROM ({ranked}) r WHERE og_place > og_first"))
+        return found
+
+    def _sources(self, index: UniqueIndex, alias: str) -> Iterator[str]:
+        """The rows that the index would hold, with their keys. None, if those are not known."""
+        writes, rows = self.work.writes, self.rows
+        if missing := [name for name in index.columns if name not in rows.columns]:
+            defaults = known_defaults(self.work, columns_of(self.table, missing))
+            if len(defaults.columns) < len(missing):
+                return
+            rows = rows.beside(defaults.at([0] * len(rows.rows)))
+        columns = columns_of(self.table, rows.columns)
+        inner = [f"c{n} AS og_{n}" for n in range(len(columns))] + [f"c{len(columns)} AS og_place"]
+        inner += [
+            f"{writes.collated(column, f'c{n}')} AS {writes.dialect.quote(column.name)}"
+            for n, column in enumerate(columns)
+            if column.name in index.columns
+        ]
+        outer = [f"og_{n}" for n in range(len(columns))] + ["og_place"]
+        outer += [f"{term} AS og_key{n}" for n, term in enumerate(index.terms)]
+        for batch in writes.batches([(*row, n) for n, row in enumerate(rows.rows)]):
+            named = f"SELECT {', '.join(inner)} FROM {writes.relation([*columns, _PLACE], batch)} j"
+            held = f"({named}) {alias} WHERE {index.where or '1 = 1'}"
+            yield f"(SELECT {', '.join(outer)} FROM {held}) og_new"
+
+    def holders(self, index: UniqueIndex) -> Frame:
+        """The existing rows that new ones meet."""
+        alias = self.work.writes.dialect.quote(self.table.id.name)
+        found = self.meeting(index, alias, self.work.writes.exact_list(alias, self.table.columns))
+        return Frame(names_of(self.table), list(dict.fromkeys(row[:-1] for row in found)))

@@ -1,0 +1,133 @@
+"""What a foreign key is sure to block, and rows that a change would push out of their place.
+
+These run once a statement's deltas are among the workspace's earlier ones, so they see the rows
+as the statement leaves them.
+"""
+
+from collections.abc import Sequence
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    Names,
+    Values,
+    columns_of,
+    folded,
+    identity,
+    triggers_on,
+    unique_keys,
+)
+from bot.database.changes.display import name_rows
+from bot.database.changes.forecast.cascades import ACTING, is_in_view, released_keys, rule_for
+from bot.database.changes.forecast.collisions import Offer
+from bot.database.changes.workspace import Workspace, without
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import ForeignKey, Table
+from bot.i18n import _
+
+_RECHECKED = 5
+
+
+def require_references(
+    work: Workspace, deltas: Sequence[Delta], deferred: bool, undo: bool = False
+) -> None:
+    """Check the foreign keys that the database checks at once, or else those it defers."""
+    for delta in deltas:
+        table = work.table(delta.table)
+        # A trigger may put things right. But what an undo writes must go back as it was.
+        if triggers_on(table, delta.action) and (delta.action is Action.DELETE or not undo):
+            continue
+        for key, moves in released_keys(work, delta):
+            if key.deferred == deferred and rule_for(key, delta) not in ACTING:
+                _require_no_children(work, table, key, list(moves))
+        for key in table.foreign_keys:
+            if key.deferred == deferred and _sets(delta, key.columns):
+                _require_parents(work, table, key, delta.result(key.columns))
+
+
+def displaced_rows(work: Workspace, table: Table, delta: Delta) -> Frame:
+    """Other rows that hold a unique value which the delta writes. Runs before it is earlier."""
+    names = identity(table)
+    for key in unique_keys(table):
+        if _sets(delta, key):
+            found = work.find(table, key, delta.result(key), only=names)
+            rows = without(found, names, delta.before) if delta.before.rows else found.rows
+            if rows:
+                return Frame(names, rows)
+    return Frame()
+
+
+def displaced_by_other_indexes(work: Workspace, table: Table, delta: Delta) -> Frame:
+    """The same under a partial or expression index. Rows that are being changed do not count."""
+    if delta.action is Action.DELETE:
+        return Frame()
+    for index in work.writes.other_indexes(table):
+        if _sets(delta, index.columns):
+            written = Frame(index.columns, delta.result(index.columns))
+            found = Offer(work, table, written).holders(index)
+            for each in (*work.earlier_on(table), delta):
+                if each.before.rows:
+                    found = Frame(found.columns, without(found, identity(table), each.before))
+            if found.rows:
+                return found
+    return Frame()
+
+
+def _sets(delta: Delta, names: Names) -> bool:
+    written = delta.action is Action.INSERT or not set(names).isdisjoint(delta.assigned)
+    return written and delta.knows(names)
+
+
+def _require_no_children(
+    work: Workspace, parent: Table, key: ForeignKey, gone: list[Values]
+) -> None:
+    if not is_in_view(work.schema.table(key.child)):
+        return
+    child = work.table(key.child)
+    like = columns_of(parent, key.parent_columns)
+    found = work.find(child, key.columns, gone, like=like, only=(*identity(child), *key.columns))
+    if found.rows and _orphans(work, parent, child, key, found.pick(key.columns)):
+        raise Refused(
+            _(
+                "A foreign key blocks this: rows of {child} still refer to {parent} ({rows})."
+            ).format(
+                child=child.label,
+                parent=parent.label,
+                rows=f"{child.label}: {name_rows(work, child, found)}",
+            )
+        )
+
+
+def _require_parents(
+    work: Workspace, child: Table, key: ForeignKey, values: Sequence[Values]
+) -> None:
+    if not is_in_view(work.schema.table(key.parent)):
+        return
+    parent = work.table(key.parent)
+    if missing := _orphans(work, parent, child, key, values):
+        raise Refused(
+            _("A foreign key of {child} blocks this: {parent} has no row with {rows}.").format(
+                child=child.label,
+                parent=parent.label,
+                rows=name_rows(work, parent, Frame(key.parent_columns, missing)),
+            )
+        )
+
+
+def _orphans(
+    work: Workspace, parent: Table, child: Table, key: ForeignKey, values: Sequence[Values]
+) -> list[Values]:
+    """A few of the references that no parent row answers."""
+    names, like = key.parent_columns, columns_of(child, key.columns)
+    if work.writes.dialect.name == "sqlite":  # where the parent's collation decides
+        like = columns_of(parent, names)
+    wanted = [row for row in dict.fromkeys(values) if None not in row]
+    found = set(work.find(parent, names, wanted, like=like, only=names).rows)
+    suspects = [row for row in wanted if row not in found]
+    # Python's equality is stricter than SQL's. So rows still to be written get the benefit of the
+    # doubt, and the database has the last word on the others.
+    coming = [d for d in work.earlier_on(parent) if suspects and _sets(d, names)]
+    expected = {folded(row) for delta in coming for row in delta.result(names)}
+    suspects = [row for row in suspects if folded(row) not in expected][:_RECHECKED]
+    return [row for row in suspects if not work.find(parent, names, [row], like=like).rows]

@@ -1,0 +1,131 @@
+"""Whether a statement depends on an earlier one of its transaction, which no preview can show."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    Names,
+    Values,
+    columns_of,
+    identity,
+    key_of,
+    names_of,
+    unique_keys,
+)
+from bot.database.changes.forecast.assignments import replaced
+from bot.database.changes.workspace import Workspace, whole_result
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import Table
+from bot.database.sql.fragment import Edits
+from bot.database.statement import Statement
+from bot.i18n import _
+
+
+def as_left_by_earlier(work: Workspace, statement: Statement) -> Edits:
+    """Edits that make the statement read its tables as the earlier statements leave them."""
+    read = statement.sources if statement.action is Action.INSERT else statement.tables
+    # With no other table in play, a SET reads only its own row, which must be an untouched one.
+    choosers = filter(None, map(statement.tree.args.get, ("where", "order")))
+    parts = [statement.tree] if statement.sources else choosers
+    named = {node.name.lower() for part in parts for node in part.find_all(exp.Identifier)}
+    edits: dict[int, tuple[int, str]] = {}
+    for table in {table.id: table for table in (*read, *statement.sources)}.values():
+        earlier = work.earlier_on(table)
+        if not earlier:
+            continue
+        late = {name.lower() for delta in earlier for name in delta.late}
+        through_view = any(each.view for each in statement.tables)
+        if table in statement.sources and (through_view or not named.isdisjoint(late)):
+            raise dependent(table)
+        if through_view or _may_notice(statement, named, earlier):
+            overlay = _overlay(work, table, earlier)
+            for node in _mentions(statement, table):
+                alias = "" if node.alias else f" AS {node.this.sql(work.writes.dialect.grammar)}"
+                edits.update(replaced(node, overlay + alias))
+    return edits
+
+
+def require_untouched(work: Workspace, deltas: list[Delta]) -> None:
+    """Refuse to change a row that an earlier statement inserted or updated."""
+    for delta in deltas:
+        table = work.table(delta.table)
+        if delta.before.rows and (earlier := work.earlier_on(table)):
+            names = identity(table)
+            if delta.via and not _has_own_values(table):  # a cascade sees what earlier ones left
+                earlier = [each for each in earlier if not each.via]
+            if not _written(earlier, names).isdisjoint(delta.before.pick(names)):
+                raise dependent(table)
+
+
+def require_other_keys(work: Workspace, table: Table, offered: list[Delta]) -> None:
+    """Refuse an upsert of a unique value that an earlier statement gives or takes away."""
+    earlier = work.earlier_on(table)
+    for key in unique_keys(table) if earlier else ():
+        moved = _written(earlier, key).union(
+            *(d.before.pick(key) for d in earlier if d.before.rows)
+        )
+        offers = (row for delta in offered if delta.knows(key) for row in delta.result(key))
+        if any(row in moved and None not in row for row in offers):
+            raise dependent(table)
+
+
+def _has_own_values(table: Table) -> bool:
+    return bool(table.triggers) or any(c.generated or c.auto_updated for c in table.columns)
+
+
+def _written(deltas: list[Delta], names: Names) -> set[Values]:
+    known = (delta for delta in deltas if delta.action is not Action.DELETE and delta.knows(names))
+    return {row for delta in known for row in delta.result(names)}
+
+
+def dependent(table: Table) -> Refused:
+    return Refused(
+        _(
+            "A statement reads or rewrites rows of {table} that an earlier statement writes, so "
+            "it cannot be previewed. Combine the two, or make them separate changes."
+        ).format(table=table.label)
+    )
+
+
+def _may_notice(statement: Statement, named: set[str], earlier: list[Delta]) -> bool:
+    return statement.tree.find(exp.Star) is not None or any(
+        delta.action is not Action.UPDATE or not named.isdisjoint(map(str.lower, delta.assigned))
+        for delta in earlier
+    )
+
+
+def _mentions(statement: Statement, table: Table) -> Iterator[exp.Table]:
+    ctes = {cte.alias.lower() for cte in statement.tree.find_all(exp.CTE)}
+    name, schema = table.id.name.lower(), (table.id.schema or "main").lower()
+    for node in statement.tree.find_all(exp.Table):
+        filled = node is statement.target_node and statement.action is Action.INSERT
+        here = node.db.lower() == schema if node.db else name not in ctes
+        if node.name.lower() == name and here and not filled:
+            yield node
+
+
+def _overlay(work: Workspace, table: Table, earlier: list[Delta]) -> str:
+    writes, names = work.writes, names_of(table)
+    query = f"SELECT {writes.listed(names, 't')} FROM {writes.name(table)} t"
+    key = identity(table)
+    gone = Frame(
+        key, [row for each in earlier if each.before.rows for row in each.before.pick(key)]
+    )
+    if gone.rows and key_of(table):
+        rows = writes.relation(columns_of(table, key), gone.rows)
+        query += f" WHERE NOT EXISTS (SELECT 1 FROM {rows} j WHERE {writes.joined(key)})"
+    elif gone.rows:
+        query += f" WHERE NOT ({writes.twin_test(table, key, gone.rows)})"
+    made = [
+        row
+        for each in earlier
+        if each.action is not Action.DELETE
+        for row in whole_result(table, each).rows
+    ]
+    if made:
+        query += f" UNION ALL SELECT * FROM {writes.relation(table.columns, made)} j"
+    return f"({query})"

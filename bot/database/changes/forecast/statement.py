@@ -1,0 +1,142 @@
+"""What a statement would do, found by reading alone. Preview and apply both ask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.database.changes.delta import Delta, identity, key_of, names_of
+from bot.database.changes.display import name_rows
+from bot.database.changes.forecast.cascades import with_cascades
+from bot.database.changes.forecast.chosen_rows import chosen_rows
+from bot.database.changes.forecast.constraints import displaced_rows
+from bot.database.changes.forecast.dependencies import (
+    as_left_by_earlier,
+    dependent,
+    require_other_keys,
+    require_untouched,
+)
+from bot.database.changes.forecast.inserts import InsertClauses, insert_clauses, offered_rows
+from bot.database.changes.forecast.upserts import upserted
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import Table
+from bot.database.sql.fragment import Edits, Span
+from bot.database.statement import Statement
+from bot.i18n import _
+
+
+@dataclass(frozen=True)
+class Forecast:
+    statement: Statement
+    table: Table
+    insert: InsertClauses | None
+    deltas: list[Delta]
+
+    @property
+    def upsert(self) -> bool:
+        return self.insert is not None and (bool(self.insert.conflict) or self.insert.ignore)
+
+    @property
+    def returned(self) -> tuple[str, ...]:
+        """The columns that the INSERT must return for its rows to be found again."""
+        key = key_of(self.table)
+        inserts = [delta for delta in self.deltas if delta.action is Action.INSERT]
+        if inserts and not (key and all(delta.knows(key) for delta in inserts)):
+            return key or names_of(self.table)
+        return ()
+
+
+def forecast(work: Workspace, statement: Statement) -> Forecast:
+    if statement.target is None:
+        raise Refused(_("Only INSERT, UPDATE and DELETE can be part of a change."))
+    table = work.table(statement.target.id)
+    roots, insert = _own_deltas(work, statement, table, {})
+    if work.earlier and (edits := as_left_by_earlier(work, statement)):
+        later = _own_deltas(work, statement, table, edits)[0]
+        if not _agree(table, roots, later):
+            raise dependent(next(t for t in (*statement.sources, table) if work.earlier_on(t)))
+    result = Forecast(statement, table, insert, with_cascades(work, roots))
+    require_untouched(work, result.deltas)
+    require_reversible(work, result.deltas)
+    _require_findable(work, result)
+    if table.replaces_on_conflict and not (insert and insert.ignore):
+        _require_no_replacement(work, table, roots)
+    return result
+
+
+def require_reversible(work: Workspace, deltas: Sequence[Delta]) -> None:
+    for delta in deltas:
+        table = work.table(delta.table)
+        if not table.transactional:
+            raise Refused(
+                _(
+                    "The storage engine of {table} cannot roll back, so it cannot be changed."
+                ).format(table=table.label)
+            )
+        key = key_of(table)
+        if any(c.nullable and not c.identity and c.name in key for c in table.columns):
+            _require_whole_keys(table, delta)
+
+
+def _own_deltas(
+    work: Workspace, statement: Statement, table: Table, edits: Edits
+) -> tuple[list[Delta], InsertClauses | None]:
+    text = Span.of(statement, edits)
+    if statement.action is not Action.INSERT:
+        delta = chosen_rows(work, statement, table, text)
+        return [delta] if len(delta) else [], None
+    clauses = insert_clauses(text)
+    deltas = offered_rows(work, table, clauses)
+    if clauses.conflict or clauses.ignore:
+        require_other_keys(work, table, deltas)
+        work.require_room(sum(map(len, deltas)))
+        deltas = upserted(work, statement, table, clauses, deltas)
+    return deltas, clauses
+
+
+def _agree(table: Table, some: list[Delta], others: list[Delta]) -> bool:
+    return len(some) == len(others) and all(
+        one.narrowed(table).agrees_with(other.narrowed(table))
+        for one, other in zip(some, others, strict=True)
+    )
+
+
+def _require_whole_keys(table: Table, delta: Delta) -> None:
+    """SQLite lets a primary key be NULL, and then it tells no rows apart."""
+    key = identity(table)
+    keys = [*delta.before.pick(key)] if delta.before.rows else []
+    if delta.action is not Action.DELETE and delta.knows(key):
+        keys += delta.result(key)
+    if any(None in row for row in keys):
+        raise Refused(
+            _("A row of {table} would have, or has, NULL in its key ({columns}).").format(
+                table=table.label, columns=", ".join(key)
+            )
+        )
+
+
+def _require_findable(work: Workspace, result: Forecast) -> None:
+    table, key = result.table, key_of(result.table)
+    if not (key and result.returned) or work.writes.can_return(table):
+        return
+    counted = [column.name for column in table.columns if column.identity] == list(key)
+    listed = result.insert is not None and result.insert.listed and not result.upsert
+    counted &= work.writes.knows_generated_keys(sum(map(len, result.deltas)))
+    if not (counted and listed and not any(delta.knows(key) for delta in result.deltas)):
+        raise Refused(
+            _(
+                "This database cannot tell which keys it would give the new rows of {table}. "
+                "Give each row its key."
+            ).format(table=table.label)
+        )
+
+
+def _require_no_replacement(work: Workspace, table: Table, roots: list[Delta]) -> None:
+    for delta in roots:
+        if (found := displaced_rows(work, table, delta)).rows:
+            raise Refused(
+                _(
+                    "{table} replaces rows on a conflict, so this could delete others ({rows}). "
+                    "Update or delete those rows explicitly."
+                ).format(table=table.label, rows=name_rows(work, table, found))
+            )

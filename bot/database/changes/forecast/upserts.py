@@ -1,0 +1,201 @@
+"""Which of an INSERT's rows meet an existing one, and what becomes of those."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from bot.database.changes.delta import Delta, Values, names_of, unique_keys
+from bot.database.changes.forecast.assignments import SetList, column_named, offsets
+from bot.database.changes.forecast.chosen_rows import target_alias
+from bot.database.changes.forecast.collisions import Offer, plain_index
+from bot.database.changes.forecast.inserts import InsertClauses, filled_columns
+from bot.database.changes.forecast.volatility import require_steady
+from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.writes import UniqueIndex
+from bot.database.errors import Refused
+from bot.database.schema import Column, Table
+from bot.database.sql.fragment import Span
+from bot.database.statement import Statement
+from bot.i18n import _
+
+_Claim = tuple[UniqueIndex, object]
+
+
+def upserted(
+    work: Workspace, statement: Statement, table: Table, clauses: InsertClauses, rows: list[Delta]
+) -> list[Delta]:
+    upsert = _Upsert(work, statement, table, clauses, *_conflict_clause(work, table, clauses))
+    taken: set[_Claim] = set()
+    return [part for delta in rows for part in upsert.resolve(delta, taken) if len(part)]
+
+
+@dataclass(frozen=True)
+class _Upsert:
+    work: Workspace
+    statement: Statement
+    table: Table
+    clauses: InsertClauses
+    indexes: list[UniqueIndex]
+    settings: Span  # empty: do nothing
+    condition: Span
+
+    def resolve(self, offered: Delta, taken: set[_Claim]) -> list[Delta]:
+        settings = SetList(
+            self.work.writes, self.statement, self.table, self._reading(offered, self.settings)
+        )
+        met: dict[int, Values] = {}
+        for index in self.indexes:
+            for row in self._conflicts(offered, index, settings):
+                if met.setdefault(row[-1], row) != row and self.settings:
+                    raise _ambiguous()
+        updated = [row for row in met.values() if row[-2]] if self.settings else []
+        if len({row[: len(self.table.columns)] for row in updated}) < len(updated):
+            raise _ambiguous()
+        fresh = offered.at([place for place in range(len(offered)) if place not in met])
+        return [self._first_of_each(fresh, taken), settings.delta(updated, names_of(self.table))]
+
+    def _conflicts(self, offered: Delta, index: UniqueIndex, settings: SetList) -> list[Values]:
+        """The existing row, its new values, whether the condition holds, and the row's place."""
+        alias = target_alias(self.statement)
+        holds = self._reading(offered, self.condition)
+        require_steady(holds)
+        items = [
+            self.work.writes.exact_list(alias, self.table.columns),
+            *settings.items(),
+            f"CASE WHEN {holds or '1 = 1'} THEN 1 ELSE 0 END",
+        ]
+        offer = Offer(self.work, self.table, offered.after)
+        return offer.meeting(index, alias, ", ".join(items), str(self.clauses.ctes))
+
+    def _reading(self, offered: Delta, span: Span) -> Span:
+        """With each mention of an offered value reading from the offered rows."""
+        edits, unknown = {}, set()
+        for start, end, column in (*self._named_values(span), *self._selected_values(span)):
+            if column.name in offered.late:
+                unknown.add(start)
+            else:
+                edits[start] = end, f"og_new.og_{offered.after.columns.index(column.name)}"
+        return replace(span.edited(edits), unknown=frozenset(unknown))
+
+    def _named_values(self, span: Span) -> Iterator[tuple[int, int, Column]]:
+        """`excluded.c` and `VALUES(c)`."""
+        row_alias = str(self.clauses.row_alias).upper() or "EXCLUDED"
+        for place, token in enumerate(span.tokens):
+            if token.text.upper() == row_alias and span.word(place + 1) == ".":
+                last = place + 2
+            elif span.word(place) in ("VALUES", "VALUE") and span.word(place + 3) == ")":
+                last = place + 3
+            else:
+                continue
+            column = column_named(self.work.writes, self.table, span[place + 2 : place + 3])
+            yield token.start, span.tokens[last].end, column
+
+    def _selected_values(self, span: Span) -> Iterator[tuple[int, int, Column]]:
+        """MySQL also lets a SET name the columns that the INSERT selects."""
+        select, conflict = self.statement.tree.expression, self.statement.tree.args.get("conflict")
+        if not (conflict and conflict.args.get("duplicate") and isinstance(select, exp.Select)):
+            return
+        filled = filled_columns(self.work, self.table, self.clauses)
+        selected = list(zip(_selected_names(select), filled, strict=False))
+        for node in conflict.find_all(exp.Column):
+            table, name = node.table.lower(), node.name.lower()
+            own = table == self.table.id.name.lower() or (
+                not table and self.work.writes.dialect.column(self.table, node.this)
+            )
+            if span.holds(offsets(node)[0]) and not (own or node.find_ancestor(exp.Select)):
+                for (its_table, its_name), column in selected:
+                    if its_name == name and (its_table == table or not (its_table and table)):
+                        yield *offsets(node), column
+
+    def _first_of_each(self, offered: Delta, taken: set[_Claim]) -> Delta:
+        """Offered rows may also meet each other."""
+        claims: list[set[_Claim]] = [set() for _place in range(len(offered))]
+        for index in self.indexes:
+            if not index.where and offered.knows(index.columns):
+                for own, values in zip(claims, offered.after.pick(index.columns), strict=True):
+                    own.update([] if None in values else [(index, values)])
+            offer = Offer(self.work, self.table, offered.after)
+            peers: dict[int, object] = {}
+            for place, first in offer.repeats(index, target_alias(self.statement)).items():
+                for each in (first, place):
+                    claims[each].add((index, peers.setdefault(first, object())))
+        kept = []
+        for place, own in enumerate(claims):
+            if taken.isdisjoint(own):
+                taken |= own
+                kept.append(place)
+            elif self.settings:
+                raise _ambiguous()
+        return offered.at(kept)
+
+
+def _selected_names(select: exp.Select) -> list[tuple[str, str]]:
+    """The table and the name of each item that is a column."""
+    source = select.args.get("from_")
+    if select.is_star and source and isinstance(source.this, exp.Subquery):
+        return [("", name.lower()) for name in source.this.named_selects]
+    items = (item.unalias() for item in select.expressions)
+    return [
+        (item.table.lower(), item.name.lower()) if isinstance(item, exp.Column) else ("", "")
+        for item in items
+    ]
+
+
+def _conflict_clause(
+    work: Workspace, table: Table, clauses: InsertClauses
+) -> tuple[list[UniqueIndex], Span, Span]:
+    """The indexes on which rows meet, the SET list and its condition."""
+    span = clauses.conflict
+    indexes = [plain_index(work, key) for key in unique_keys(table)]
+    others = work.writes.other_indexes(table)
+    if span.word(1) != "CONFLICT":
+        return indexes + others, span.cut("UPDATE")[1][1:], span[:0]
+    target, action = span[2:].cut("DO")
+    if not target:
+        indexes += others
+    # A constraint's name is not known here. A row that meets another key makes the insert fail.
+    elif target.word(1) != "CONSTRAINT":
+        indexes = _inferred(work, table, target, indexes, others)
+    if (target and not indexes) or action.has("ON CONFLICT"):
+        raise Refused(
+            _(
+                "To be previewed, an upsert needs one ON CONFLICT that lists the columns of a "
+                "whole unique key. Those of {table} are: {keys}."
+            ).format(
+                table=table.label,
+                keys=", ".join(
+                    [f"({', '.join(key)})" for key in unique_keys(table)] + list(map(str, others))
+                ),
+            )
+        )
+    settings, condition = action.cut("SET")[1][1:].cut("WHERE")
+    return indexes, settings, condition[1:]
+
+
+def _inferred(
+    work: Workspace, table: Table, target: Span, plain: list[UniqueIndex], others: list[UniqueIndex]
+) -> list[UniqueIndex]:
+    """The indexes that an ON CONFLICT names, told apart by the columns that they read."""
+    dialect = work.writes.dialect
+    terms, condition = target.group()
+
+    def read(sql: str) -> set[str]:
+        return set(Span.of_text(dialect, sql).columns(dialect, table))
+
+    named, bare = read(str(terms)), not any(term.has("(") for term in terms.split())
+    if bare and (found := [index for index in plain if set(index.columns) == named]):
+        return found
+    return [
+        index
+        for index in others
+        if read(", ".join(index.terms)) == named
+        and bare != any("(" in term for term in index.terms)
+        and read(index.where or "") <= read(str(condition))
+    ]
+
+
+def _ambiguous() -> Refused:
+    return Refused(
+        _("This upsert meets a row more than once, or several rows at once. Offer each key once.")
+    )

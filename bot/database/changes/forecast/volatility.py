@@ -1,0 +1,134 @@
+"""Values that are known only when a statement runs: the time, random numbers, new keys."""
+
+import re
+
+from sqlglot.tokenizer_core import TokenType
+
+from bot.database.changes.delta import identity, triggers_on
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import Column, Table
+from bot.database.sql.fragment import Span
+from bot.i18n import _
+
+_KEYWORDS = frozenset(
+    """CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP UTC_DATE UTC_TIME
+    UTC_TIMESTAMP CURRENT_USER SESSION_USER SYSTEM_USER CURRENT_ROLE""".split()  # noqa: SIM905
+)
+_FUNCTIONS = frozenset(
+    """NOW CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TRANSACTION_TIMESTAMP TIMEOFDAY CURDATE CURTIME
+    SYSDATE GETDATE GETUTCDATE SYSDATETIME SYSUTCDATETIME SYSDATETIMEOFFSET RANDOM RANDOM_NORMAL
+    RAND RANDOMBLOB RANDOM_BYTES GEN_RANDOM_BYTES GEN_SALT CRYPT_GEN_RANDOM GEN_RANDOM_UUID UUIDV4
+    UUIDV7 UUID_GENERATE_V1 UUID_GENERATE_V1MC UUID_GENERATE_V4 UUID UUID_SHORT SYS_GUID NEWID
+    NEWSEQUENTIALID NEXTVAL USER""".split()  # noqa: SIM905
+)
+# These read the clock when given no more than so many arguments.
+_CLOCK_BY_DEFAULT = {
+    **dict.fromkeys(("DATE", "TIME", "DATETIME", "JULIANDAY", "UNIXEPOCH", "UNIX_TIMESTAMP"), 0),
+    "STRFTIME": 1,
+    "AGE": 1,
+}
+_MOMENTS = frozenset(("'NOW'", "'TODAY'", "'TOMORROW'", "'YESTERDAY'"))
+_TIME_TYPES = frozenset(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ"))
+_EARLIER_KEYS = frozenset(
+    ("LAST_INSERT_ID", "LAST_INSERT_ROWID", "LASTVAL", "CURRVAL", "SCOPE_IDENTITY", "IDENT_CURRENT")
+)
+_CLOCK = re.compile(
+    r"(current_(date|time|timestamp)|now|curdate|getdate|date|datetime)(\((\d|'now')?\))?", re.I
+)
+_STAMP = re.compile(
+    "(last|date)?_?(updated?|modified|modify|changed|edited|touched)_?(at|on|date|time|ts)?", re.I
+)
+_CONSTANT = re.compile(
+    r"""\(*(?:[-+]?[\d.]+(?:e[-+]?\d+)?|[nbx]?'(?:[^']|'')*'|true|false|null)\)*
+    (?:::[\w\s."]+(?:\([\d,]+\))?[\w\s]*(?:\[\])*\)*)*""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def first_volatile(span: Span) -> str | None:
+    for place, token in enumerate(span.tokens):
+        if token.start in span.unknown:
+            return token.text
+        if token.token_type not in (TokenType.NUMBER, TokenType.COMMA) and _varies(span, place):
+            return token.text + "()" * (span.word(place + 1) == "(")
+    return None
+
+
+def is_only_clock(items: Span) -> bool:
+    """Whether each item that varies is the statement's time and nothing else."""
+    return all(
+        _CLOCK.fullmatch("".join(str(item.cut("AS")[0]).split()))
+        for item in items.split()
+        if first_volatile(item)
+    )
+
+
+def is_late(span: Span, column: Column) -> bool:
+    if len(span) == 1 and span.word(0) in _MOMENTS:
+        return is_temporal(column)
+    return first_volatile(span) is not None
+
+
+def is_constant(default: str) -> bool:
+    return _CONSTANT.fullmatch(default) is not None
+
+
+def is_temporal(column: Column) -> bool:
+    return column.type.lower().startswith(("date", "time", "smalldate"))
+
+
+def trigger_stamps(table: Table) -> tuple[str, ...]:
+    """Columns such as `updated_at`, which a trigger of the table is likely to keep."""
+    if not triggers_on(table, Action.UPDATE):
+        return ()
+    named = (c for c in table.columns if _STAMP.fullmatch(c.name) and _may_hold_time(c))
+    return tuple(column.name for column in named if column.name not in identity(table))
+
+
+def require_steady(*spans: Span) -> None:
+    """Refuse a choice of rows that would be another by the time it is approved."""
+    for span in spans:
+        if name := first_volatile(span):
+            raise Refused(
+                _(
+                    "Which rows this changes depends on {name}, so it could differ once approved. "
+                    "Write literal values, such as a cut-off date."
+                ).format(name=name)
+            )
+
+
+def _may_hold_time(column: Column) -> bool:
+    """Text and integers do too, on SQLite above all."""
+    return is_temporal(column) or column.name.lower().endswith(("at", "time", "ts"))
+
+
+def _varies(span: Span, place: int) -> bool:
+    word = span.word(place)
+    if word in _MOMENTS:
+        return _is_read_as_time(span, place)
+    if word in _KEYWORDS or (word == "NEXT" and span.word(place + 1) == "VALUE"):
+        return True
+    if word.startswith("NEXT VALUE"):
+        return True
+    if span.word(place + 1) != "(":
+        return False
+    name = span.tokens[place].text.upper()
+    if name in _EARLIER_KEYS:
+        raise Refused(
+            _(
+                "A key that an earlier statement generates cannot be previewed. "
+                "Insert that row first, or give it a key."
+            )
+        )
+    if name in _CLOCK_BY_DEFAULT:
+        return len(span[place + 1 :].group()[0].split()) <= _CLOCK_BY_DEFAULT[name]
+    return name in _FUNCTIONS
+
+
+def _is_read_as_time(span: Span, place: int) -> bool:
+    """As in `date('now')`, `strftime('%Y', 'now')`, `'now'::date` or `DATE 'today'`."""
+    cast = span.word(place + 1) in ("::", "AS") and span.word(place + 2) in _TIME_TYPES
+    call = span.word(place - 1) == "(" and span.word(place - 2) in _CLOCK_BY_DEFAULT
+    formatted = span.word(place - 4) == "STRFTIME"
+    return cast or call or formatted or span.word(place - 1) in _TIME_TYPES

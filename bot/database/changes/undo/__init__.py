@@ -1,0 +1,1 @@
+"""Reverses an applied change from its row images."""

@@ -1,0 +1,195 @@
+"""Steps that take an applied change back, made from its images."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from operator import eq
+
+from bot.database.changes.delta import (
+    Delta,
+    Frame,
+    Names,
+    columns_of,
+    distinct,
+    identity,
+    key_of,
+    names_of,
+    stacked,
+    triggers_on,
+)
+from bot.database.changes.forecast.assignments import known_defaults
+from bot.database.changes.forecast.volatility import is_temporal, trigger_stamps
+from bot.database.changes.formats import Images, Step
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import Table, TableName
+from bot.i18n import _
+
+
+def undo_steps(work: Workspace, images: Images) -> list[Step]:
+    """Each step's first delta is to be written; the others are the cascades that it may cause."""
+    steps = []
+    for deltas in reversed(images.steps):
+        for delta in deltas:
+            _require_columns(work.table(delta.table), delta)
+        for first, *allowed in _reversed_statement(work, deltas):
+            steps.append(Step(_readable(work, first), [first, *allowed]))
+    return steps
+
+
+def _reversed_statement(work: Workspace, deltas: Sequence[Delta]) -> Iterator[list[Delta]]:
+    for delta in deltas:
+        if delta.action is Action.INSERT:
+            yield [_removal(work, delta)]
+    yield from _reinserts(work, [delta for delta in deltas if delta.action is Action.DELETE])
+    updates = [delta for delta in deltas if delta.action is Action.UPDATE]
+    own = [delta for delta in updates if not delta.via]
+    if len(own) > 1:  # some of the statement's rows were reached by a cascade as well
+        updates = [_together(own), *(delta for delta in updates if delta.via)]
+    reverts = [_reverted(work, delta) for delta in updates]
+    for revert in reverts:
+        if revert.via != "CASCADE":  # those follow their parent back by themselves
+            yield [replace(revert, via=None), *reverts]
+
+
+def _removal(work: Workspace, image: Delta) -> Delta:
+    """In a column that was added since, anything but the default is someone's later edit."""
+    table = work.table(image.table)
+    rows = _parents_first(table, image.after)
+    added = known_defaults(work, [c for c in table.columns if c.name not in rows.columns])
+    if added.columns:
+        rows = rows.beside(added.at([0] * len(rows.rows)))
+    stamps = tuple(name for name in trigger_stamps(table) if name in rows.columns)
+    return Delta(table.id, Action.DELETE, rows, loose=stamps)
+
+
+def _together(images: list[Delta]) -> Delta:
+    return replace(
+        images[0],
+        before=stacked([image.before for image in images]),
+        after=stacked([image.after for image in images]),
+        assigned=distinct(*(image.assigned for image in images)),
+    )
+
+
+def _reinserts(work: Workspace, deletes: list[Delta]) -> Iterator[list[Delta]]:
+    """Parents before children. Where tables refer to each other, a reference is put back last."""
+    names = dict.fromkeys(delta.table for delta in deletes)
+    gone = {name: stacked([d.before for d in deletes if d.table == name]) for name in names}
+    tables = {name: work.table(name) for name in gone}
+    parents = {
+        name: {key.parent for key in table.foreign_keys if key.parent in gone} - {name}
+        for name, table in tables.items()
+    }
+    try:
+        order = list(TopologicalSorter(parents).static_order())
+    except CycleError:
+        order = list(gone)  # the order in which the cascade reached them
+    postponed = []
+    for place, name in enumerate(order):
+        table = tables[name]
+        rows = _parents_first(table, gone[name]).only(_writable(work, table, gone[name].columns))
+        if ahead := _references_ahead(table, gone[name], order[place + 1 :]):
+            whole, rows = rows, rows.beside(_nulls(ahead, rows)).only(rows.columns)
+            before = rows.only(distinct(identity(table), ahead))
+            postponed.append([Delta(name, Action.UPDATE, before, whole.only(ahead), ahead)])
+        late = {
+            c.name: c.expression or "DEFAULT" for c in table.columns if c.name not in rows.columns
+        }
+        loose = _stamped(table, Action.INSERT, rows.columns)
+        yield [Delta(name, Action.INSERT, after=rows, late=late, loose=loose)]
+    yield from postponed
+
+
+def _references_ahead(table: Table, rows: Frame, later: Sequence[TableName]) -> Names:
+    """The optional columns that refer to rows which cannot be put back first."""
+    if _row_order(table, rows) is None:
+        later = [*later, table.id]
+    optional = {column.name for column in table.columns if column.nullable}
+    names = distinct(*(key.columns for key in table.foreign_keys if key.parent in later))
+    return tuple(name for name in names if name in optional and name in rows.columns)
+
+
+def _nulls(names: Names, rows: Frame) -> Frame:
+    return Frame(names, [(None,) * len(names)] * len(rows.rows))
+
+
+def _reverted(work: Workspace, image: Delta) -> Delta:
+    """Sets back what the update set, and what changed along with it, such as a timestamp."""
+    table = work.table(image.table)
+    writable = _writable(work, table, image.before.columns)
+    assigned = tuple(name for name in image.assigned if name in writable)
+    stamps = {column.name for column in table.columns if column.auto_updated}
+    if key_of(table):  # a stamp that was set beside other columns is still only a stamp
+        kept = stamps.union(trigger_stamps(table)).difference(key_of(table))
+        assigned = tuple(name for name in assigned if name not in kept) or assigned
+    along = tuple(
+        name
+        for name in writable
+        if name not in assigned and (name in stamps or (table.triggers and _differs(image, name)))
+    )
+    written = assigned + along
+    shown = identity(table) if key_of(table) else image.after.columns
+    before, after = image.after.only(distinct(shown, written)), image.before.only(written)
+    loose = distinct(along, _stamped(table, Action.UPDATE, assigned))
+    return Delta(table.id, Action.UPDATE, before, after, assigned, loose=loose, via=image.via)
+
+
+def _differs(image: Delta, name: str) -> bool:
+    return not all(map(eq, image.before.pick((name,)), image.after.pick((name,))))
+
+
+def _stamped(table: Table, action: Action, names: Names) -> Names:
+    """Columns to which a trigger may give the current time, whatever is written."""
+    if not triggers_on(table, action):
+        return ()
+    times = distinct((c.name for c in table.columns if is_temporal(c)), trigger_stamps(table))
+    return tuple(name for name in times if name in names and name not in key_of(table))
+
+
+def _writable(work: Workspace, table: Table, names: Names) -> Names:
+    return tuple(c.name for c in columns_of(table, names) if work.writes.is_writable(c))
+
+
+def _parents_first(table: Table, rows: Frame) -> Frame:
+    order = _row_order(table, rows)
+    return rows.at(order) if order else rows
+
+
+def _row_order(table: Table, rows: Frame) -> list[int] | None:
+    """Places with parents first; empty if any order will do, and None if none will."""
+    keys = [key for key in table.foreign_keys if key.parent == table.id]
+    if not keys:
+        return []
+    parents: dict[int, set[int]] = {place: set() for place in range(len(rows.rows))}
+    for key in keys:
+        places = {values: place for place, values in enumerate(rows.pick(key.parent_columns))}
+        for place, values in enumerate(rows.pick(key.columns)):
+            if None not in values and places.get(values, place) != place:
+                parents[place].add(places[values])
+    try:
+        return list(TopologicalSorter(parents).static_order())
+    except CycleError:
+        return None
+
+
+def _require_columns(table: Table, image: Delta) -> None:
+    kept = {*image.before.columns, *image.after.columns}
+    if not kept.issubset(names_of(table)) or not kept.issuperset(key_of(table)):
+        raise Refused(
+            _("The columns of {table} have changed since, so this cannot be undone.").format(
+                table=table.label
+            )
+        )
+
+
+def _readable(work: Workspace, delta: Delta) -> str:
+    table = work.table(delta.table)
+    name, written = table.label, delta.after.columns
+    if delta.action is Action.INSERT:
+        return f"INSERT INTO {name} ({', '.join(written)}) VALUES ({', '.join('?' * len(written))})"
+    where = " AND ".join(f"{column} = ?" for column in identity(table))
+    if delta.action is Action.DELETE:
+        return f"DELETE FROM {name} WHERE {where}"
+    return f"UPDATE {name} SET {', '.join(f'{column} = ?' for column in written)} WHERE {where}"

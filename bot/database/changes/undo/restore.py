@@ -1,0 +1,136 @@
+"""One step of an undo: whether anything is in its way, and writing it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from bot.database.changes.apply.verify import unexpected
+from bot.database.changes.delta import Delta, Frame, Values, identity, key_of, names_of
+from bot.database.changes.display import name_rows
+from bot.database.changes.forecast.cascades import with_cascades
+from bot.database.changes.forecast.constraints import displaced_by_other_indexes, displaced_rows
+from bot.database.changes.forecast.statement import require_reversible
+from bot.database.changes.formats import Step
+from bot.database.changes.workspace import Workspace, pair_up, without
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.schema import Table
+from bot.i18n import _
+
+
+def forecast_restore(work: Workspace, step: Step, steps: Sequence[Step]) -> list[Delta]:
+    wanted, *allowed = step.deltas
+    table = work.table(wanted.table)
+    delta = wanted if wanted.action is Action.INSERT else _on_current_rows(work, table, wanted)
+    taken = displaced_rows(work, table, delta)
+    # Under a deferred constraint, two steps may swap their values.
+    for other in (each.deltas[0] for each in steps if taken.rows):
+        if other.assigned and (other.table, other.assigned) == (table.id, wanted.assigned):
+            taken = Frame(taken.columns, without(taken, taken.columns, other.before))
+    if taken.rows or (taken := displaced_by_other_indexes(work, table, delta)).rows:
+        raise Refused(
+            _("This cannot be undone: rows of {table} now hold its unique values ({rows}).").format(
+                table=table.label, rows=name_rows(work, table, taken)
+            )
+        )
+    deltas = with_cascades(work, [delta])
+    for reached in deltas[1:]:
+        _require_allowed(work, reached, allowed if reached.via else [])
+    require_reversible(work, deltas)
+    return deltas
+
+
+def restore(work: Workspace, delta: Delta) -> None:
+    writes, table = work.writes, work.table(delta.table)
+    most = writes.changed + len(delta)
+    values = delta.after if delta.action is Action.UPDATE else None
+    if delta.action is Action.INSERT:
+        writes.insert(table, delta.after)
+    elif not (key_of(table) or writes.locator):
+        _restore_twins(work, table, delta.before, values)
+    elif values:
+        # Backwards, so that unique values which moved up one by one have room to move down.
+        writes.update(table, _keys(work, table, delta.before).reversed(), values.reversed())
+    else:
+        writes.delete(table, _keys(work, table, delta.before).reversed())  # children first
+    if writes.changed > most:  # as when a table that inherits from this one repeats its keys
+        raise unexpected(table)
+
+
+def as_written(image: Delta) -> Delta:
+    """In the order in which `restore` wrote the rows, for the undo of this undo to reverse."""
+    if image.action is not Action.UPDATE:
+        return image
+    return replace(image, before=image.before.reversed(), after=image.after.reversed())
+
+
+def _restore_twins(work: Workspace, table: Table, rows: Frame, values: Frame | None) -> None:
+    """With no way to point at a row: together where all twins fare alike, else one at a time."""
+    pairs = Counter(zip_longest(rows.rows, values.rows if values else ()))
+    twins = Counter(work.twins(table, rows).rows)
+
+    def frames(part: list[tuple[Values, Values]]) -> tuple[Frame, Frame | None]:
+        after = values and Frame(values.columns, [new for _old, new in part])
+        return Frame(rows.columns, [old for old, _new in part]), after
+
+    alike = [pair for pair, count in pairs.items() if twins[pair[0]] == count]
+    if alike and work.writes.change_all_twins(table, *frames(alike)):
+        for pair in alike:
+            del pairs[pair]
+    for pair, count in pairs.items():
+        work.writes.change_twins(table, *frames([pair]), count)
+
+
+def _keys(work: Workspace, table: Table, rows: Frame) -> Frame:
+    if key := key_of(table):
+        return rows.only(key)
+    found = work.twins(table, rows, locate=True)
+    located = pair_up(rows.rows, found, rows.columns)
+    return Frame(found.columns, list(filter(None, located))).only(
+        found.columns[len(table.columns) :]
+    )
+
+
+def _on_current_rows(work: Workspace, table: Table, wanted: Delta) -> Delta:
+    """The delta on whole rows, provided that they still hold what it would overwrite."""
+    found = work.current(table, wanted.before)
+    blank = (None,) * len(table.columns)
+    current = Frame(names_of(table), [row or blank for row in found])
+    along = tuple(name for name in wanted.loose if name not in wanted.assigned)
+    guarded = tuple(name for name in wanted.before.columns if name not in along)
+    now, then = current.pick(guarded), wanted.before.pick(guarded)
+    if now != then or None in found:
+        edited = [n for n, row in enumerate(found) if row is None or now[n] != then[n]]
+        raise Refused(
+            _(
+                "This cannot be undone: rows of {table} were changed or deleted since ({rows})."
+            ).format(table=table.label, rows=name_rows(work, table, wanted.before.at(edited)))
+        )
+    after = _keeping_later(wanted, current, along) if along and wanted.after.rows else wanted.after
+    return replace(wanted, before=current, after=after)
+
+
+def _keeping_later(wanted: Delta, current: Frame, along: tuple[str, ...]) -> Frame:
+    """A timestamp that a later edit of other columns moved stays where that edit put it."""
+    rows: list[Values] = [
+        tuple(old if now == left else now for now, left, old in zip(*values, strict=True))
+        for values in zip(
+            current.pick(along), wanted.before.pick(along), wanted.after.pick(along), strict=True
+        )
+    ]
+    return wanted.after.beside(Frame(along, rows)).only(wanted.after.columns)
+
+
+def _require_allowed(work: Workspace, reached: Delta, allowed: list[Delta]) -> None:
+    table = work.table(reached.table)
+    rows = reached.before
+    for delta in allowed:
+        if (delta.table, delta.action) == (reached.table, reached.action):
+            rows = Frame(rows.columns, without(rows, identity(table), delta.before))
+    if rows.rows:
+        raise Refused(
+            _(
+                "This cannot be undone: it would cascade to rows added to {table} since ({rows})."
+            ).format(table=table.label, rows=name_rows(work, table, rows))
+        )

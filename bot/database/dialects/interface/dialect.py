@@ -1,0 +1,197 @@
+"""What the gate needs from an engine."""
+
+import time
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sqlalchemy import URL, Engine, create_engine
+from sqlglot import exp
+
+from bot.database.config import Limits
+from bot.database.dialects.interface.driver import Connection, Fault, Stream
+from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.lexicon import Lexicon
+from bot.database.schema import Column, Listed, Table, TableName
+from bot.i18n import _
+
+MAX_ERROR_LENGTH = 1_000
+_BLANKS = "".join(map(chr, [*range(33), 127]))  # MySQL drops them from the start of an alias
+
+
+@dataclass(frozen=True)
+class Call:
+    """A name that may be a function's."""
+
+    schema: str | None
+    name: str
+    certain: bool = False  # the parser took it for a call, and not for syntax
+    in_from: bool = False
+
+
+def minute() -> int:
+    """Part of a stamp that could miss a change, so that it does not miss it for long."""
+    return int(time.monotonic() // 60)
+
+
+class Inspector(ABC):
+    """Reads an engine's catalog."""
+
+    exact_stamp: ClassVar[bool] = False  # no change of any kind can leave `stamp` as it was
+
+    def login(self, connection: Connection) -> object:
+        """Tells logins apart, as each may see another part of the catalog."""
+        return None
+
+    @abstractmethod
+    def stamp(self, connection: Connection) -> object:
+        """A cheap value that differs once the schema does."""
+
+    def table_stamp(self, connection: Connection, name: TableName) -> object | None:
+        """The same for one table, where `stamp` does not cover it."""
+        return None
+
+    @abstractmethod
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+        """All tables and views but the system's. The policy has named `schemas`."""
+
+    @abstractmethod
+    def table(self, connection: Connection, name: TableName) -> Table | None:
+        """Its definition, before the policy labels, hides or masks anything."""
+
+
+class Dialect(ABC):
+    name: ClassVar[str]
+    grammar: ClassVar[str]  # sqlglot's name for it
+    driver: ClassVar[str]
+    advice: ClassVar[str]  # for the model
+    lexicon: ClassVar[Lexicon]
+    error: ClassVar[type[Exception]]
+    system_schemas: ClassVar[frozenset[str]] = frozenset()
+    pseudo_columns: ClassVar[frozenset[str]] = frozenset()  # every table has them
+    bare_words: ClassVar[frozenset[str]] = frozenset()  # keywords that parse as columns
+    unit_functions: ClassVar[frozenset[str]] = frozenset()  # their first argument is a keyword
+    implicit_recursion: ClassVar[bool] = False  # a CTE sees itself without RECURSIVE
+    calls_by_dot: ClassVar[bool] = False  # t.f may mean f(t)
+    views_look_at_home: ClassVar[bool] = False  # a view's bare names mean its own schema first
+    default_port: ClassVar[int] = 0
+    ctes_ignore_case = True  # `configure` finds out, where it depends on the server
+    inspector: Inspector
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+
+    def quote(self, identifier: str) -> str:
+        return '"' + identifier.replace('"', '""') + '"'
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def sql_name(self, name: TableName) -> str:
+        return ".".join(self.quote(part) for part in (name.schema, name.name) if part)
+
+    def spelling(self, name: str, quoted: bool) -> str:
+        """The name that the server takes an identifier for."""
+        return name
+
+    def key(self, name: str) -> str:
+        """Equal for any two names that the server may take for the same."""
+        if not name.isascii():  # some collations ignore accents and width too
+            plain = unicodedata.normalize("NFKD", name.upper())
+            name = "".join(char for char in plain if not unicodedata.combining(char))
+        return name.strip(_BLANKS).lower()[:128]
+
+    def key_of(self, identifier: exp.Expr) -> str:
+        return self.key(self.spelling(identifier.name, bool(identifier.args.get("quoted"))))
+
+    def column(self, table: Table, identifier: exp.Identifier) -> Column | None:
+        key, written = self.key_of(identifier), identifier.name.lower()
+        found = [column for column in table.columns if self.key(column.name) == key]
+        return min(found, key=lambda column: column.name.lower() != written, default=None)
+
+    def explain(self, error: Exception, tables: Iterable[Table]) -> str:
+        """The database's own words, less any value if one could be a masked column's."""
+        masked = any(column.masked for table in tables for column in table.columns)
+        return self.words(self.fault(error), discreet=masked)
+
+    def words(self, fault: Fault, *, discreet: bool) -> str:
+        words = fault.discreet if discreet else fault.words
+        if words is None:
+            return _(
+                "The database raised error {code}. Its text is withheld, as it may hold a masked"
+                " value."
+            ).format(code=fault.code)
+        return words[:MAX_ERROR_LENGTH]
+
+    def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
+        """A pool of connections in autocommit mode, so that we say how transactions begin."""
+        return create_engine(
+            url.set(drivername=self.driver),
+            isolation_level="AUTOCOMMIT",
+            pool_pre_ping=True,
+            pool_reset_on_return=None,
+            pool_size=8,
+            max_overflow=16,
+            pool_timeout=self.limits.statement_timeout,
+            pool_use_lifo=True,
+            **options,
+        )
+
+    def label(self, url: URL) -> str:
+        return f"{url.database or url.username} on {url.host or 'localhost'}"
+
+    def address(self, url: URL) -> str:
+        """What tells this database from any other, whoever logs in."""
+        host = url.query.get("host") or url.query.get("unix_socket") or url.host or "localhost"
+        port = url.port or url.query.get("port") or self.default_port
+        return f"{self.name}://{str(host).lower()}:{port}/{url.database or url.username}"
+
+    def check_url(self, url: URL) -> None:  # noqa: B027
+        """Refuses a URL that names no database."""
+
+    @abstractmethod
+    def configure(self, connection: Connection, *, writes: bool) -> None:
+        """Sets timeouts, and pins whatever would make the server read SQL unlike the parser."""
+
+    def start_clock(self, connection: Connection) -> None:  # noqa: B027
+        """For an engine with no statement timeout of its own."""
+
+    @abstractmethod
+    def begin_reading(self, connection: Connection) -> None: ...
+
+    def roll_back(self, connection: Connection) -> None:
+        connection.rollback()
+
+    @abstractmethod
+    def stream(self, connection: Connection, sql: str, most: int) -> AbstractContextManager[Stream]:
+        """Runs a read, giving exact values. The caller takes no more than `most` rows."""
+
+    @abstractmethod
+    def fault(self, error: Exception) -> Fault: ...
+
+    def simplified(self, outline: str) -> str:
+        """The outline at the same length, less harmless syntax that the parser does not know."""
+        return outline
+
+    def check_text(self, sql: str, outline: str) -> None:  # noqa: B027
+        """Refuses what this engine would run although the parser passes over it."""
+
+    @abstractmethod
+    def forbidden(
+        self, connection: Connection, calls: Collection[Call], *, writes: bool
+    ) -> list[Call]:
+        """Those of the calls that only the policy could allow."""
+
+    @abstractmethod
+    def fingerprint(self, connection: Connection) -> Sequence[object]:
+        """Equal for two logins on the same database, but for a None, which matches anything."""
+
+    def check_reader(self, connection: Connection) -> None:  # noqa: B027
+        """Refuses a read login that this engine cannot keep from writing."""
+
+    @abstractmethod
+    def powers(self, connection: Connection) -> Powers | None:
+        """What this login may do; None on an engine without logins."""

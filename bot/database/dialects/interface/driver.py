@@ -1,0 +1,69 @@
+"""A driver's error in terms that every engine shares."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import islice
+from sys import getsizeof
+from typing import Any
+
+from bot.database.values import MASK
+
+Connection = Any  # DB-API: the drivers share no base class
+Batch = Sequence[Sequence[Any]]
+
+BATCH_ROWS, BATCH_BYTES = 2_000, 2_000_000
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A result that arrives in batches of bounded size."""
+
+    names: Sequence[str]
+    numeric: Sequence[bool | None]  # None where only the values can tell
+    batches: Iterator[Batch]
+
+
+def rows(
+    connection: Connection,
+    sql: str,
+    parameters: Sequence[object] | Mapping[str, object] | None = None,
+) -> list[tuple[Any, ...]]:
+    with closing(connection.cursor()) as cursor:
+        if parameters is None:
+            cursor.execute(sql)
+        else:
+            cursor.execute(sql, parameters)
+        return list(cursor.fetchall()) if cursor.description else []
+
+
+def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
+    """The first `most` rows, in batches that shrink while the rows are large."""
+    source, count = islice(source, most), 1
+    while batch := list(islice(source, count)):
+        yield batch
+        widest = max(sum(map(getsizeof, row)) for row in batch[:: len(batch) // 8 + 1])
+        count = max(1, min(BATCH_ROWS, count * 4, BATCH_BYTES // (widest + 1)))
+
+
+class Trouble(Enum):
+    LOST = auto()  # the connection is gone
+    TIMEOUT = auto()
+    LOCKED = auto()  # waited too long for a lock
+    CONFLICT = auto()  # deadlock or serialization failure: worth another try
+    REJECTED = auto()
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: Trouble
+    code: str
+    words: str
+    discreet: str | None  # the words without any value from a row; None if there is no telling
+
+
+def without_quoted(words: str) -> str:
+    """Cuts from the first quote to the end: a value may hold quotes, or be cut short itself."""
+    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, words)

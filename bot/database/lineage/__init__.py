@@ -1,0 +1,1 @@
+"""Follows each name in a statement to its table, and each masked column to its uses."""

@@ -1,0 +1,161 @@
+"""How expressions use their columns: a masked one may only be passed on or tested."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sqlglot import exp
+
+from bot.database.dialects.interface.dialect import Dialect
+from bot.database.lineage import refusals
+from bot.database.lineage.scope import OPEN, Privacy, Relation, Scope, Source
+
+QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
+
+
+class Uses(ABC):
+    def __init__(self, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.guessed: set[str] = set()  # names taken on trust for a table function's columns
+        self.fields: set[str] = set()  # unknown names after a dot, which may be calls
+        self._whole_rows: set[int] = set()  # the ids of names that stand for a table's row
+
+    @abstractmethod
+    def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation: ...
+
+    def value(self, node: exp.Expr, scope: Scope) -> Privacy:
+        """The privacy of an expression that may be a masked column as it stands."""
+        node = unwrap(node)
+        if isinstance(node, exp.Column):
+            return self._column(node, scope)
+        if isinstance(node, QUERIES):
+            return self.query(node, scope).privacy
+        return self.use([node], scope)
+
+    def use(self, nodes: Iterable[exp.Expr], scope: Scope) -> Privacy:
+        """Follows expressions that compute with their columns."""
+        worst = Privacy.CLEAR
+        pending = list(nodes)  # no recursion: a long chain of ORs is a deep tree
+        while pending:
+            node = pending.pop()
+            if isinstance(node, exp.Literal | exp.NextValueFor):
+                continue
+            if isinstance(node, (exp.Column, *QUERIES)):
+                if self.value(node, scope):
+                    worst = self.misused(node)
+            elif isinstance(node, exp.Exists) and isinstance(node.this, QUERIES):
+                self.query(node.this, scope)
+            elif isinstance(node, exp.Predicate) and (tested := _tested(node)):
+                allowed = Privacy.BLENDED if isinstance(node, exp.Is) else Privacy.MASKED
+                if self.value(tested, scope) > allowed:
+                    worst = self.misused(tested, compared=True)
+            else:
+                pending += self._operands(node, scope)
+        return worst
+
+    def misused(self, node: exp.Expr, *, compared: bool = False) -> Privacy:
+        if id(node) in self._whole_rows:
+            raise refusals.masked_row(node)
+        raise refusals.masked(node, compared=compared)
+
+    def _starred(self, node: exp.Expr, scope: Scope) -> list[Source]:
+        qualifier = node.args.get("table")
+        if not qualifier:
+            if not scope.sources or any(node.args.values()):
+                raise refusals.unsupported(node)
+            return scope.sources
+        sources = scope.named(self.dialect.key_of(qualifier))
+        if not sources:
+            return [Source(None, self._unnamed_source(node, scope))]
+        if len(sources) > 1 and any(source.relation.privacy for source in sources):
+            return [replace(s, relation=replace(s.relation, ordered=False)) for s in sources]
+        return sources[:1]
+
+    def _unnamed_source(self, node: exp.Expr, scope: Scope) -> Relation:
+        if any(source.name is None and source.relation is OPEN for source in scope.named(None)):
+            return OPEN
+        raise refusals.no_column(node, [])
+
+    def _column(self, node: exp.Column, scope: Scope) -> Privacy:
+        if node.is_star:
+            self._whole_rows.add(id(node))
+            return max(source.relation.unclear for source in self._starred(node, scope))
+        name = self.dialect.key_of(node.this)
+        table = self.dialect.key_of(node.args["table"]) if node.table else None
+        privacy = scope.column(table, name)
+        if privacy is not None and not (table is None and self._may_be_row(name, scope)):
+            return privacy
+        if not table and self.dialect.calls_by_dot and (rows := scope.named(name)):
+            self._whole_rows.add(id(node))
+            return max(row.relation.unclear for row in rows)
+        if not table and not node.this.args.get("quoted") and self._is_keyword(node):
+            return Privacy.CLEAR
+        sources = scope.named(table)
+        if table and not sources:
+            sources = [Source(None, self._unnamed_source(node, scope))]
+        vague = [s.relation for s in sources if s.relation.open or None in s.relation.by_name]
+        if not vague and not (table is None and None in scope.aliases):
+            raise refusals.no_column(node, sources)
+        unnamed = Privacy.CLEAR if table else scope.aliases.get(None, Privacy.CLEAR)
+        privacy = max([unnamed, *(relation.unclear for relation in vague)])
+        if table:
+            self.fields.add(name)
+        if not privacy:
+            self.guessed.add(name)
+        return privacy
+
+    def _may_be_row(self, name: str, scope: Scope) -> bool:
+        """A name that is both a column and a table with masked columns could be its whole row."""
+        if not self.dialect.calls_by_dot:
+            return False
+        rows = scope.named(name)
+        return any(row.relation.privacy and name not in row.relation.by_name for row in rows)
+
+    def _is_keyword(self, node: exp.Column) -> bool:
+        call, word = node.parent, node.name.lower()
+        if isinstance(call, exp.Anonymous) and call.name.lower() in self.dialect.unit_functions:
+            return node.index == 0
+        return word == "default" or word in self.dialect.bare_words
+
+    def _operands(self, node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
+        if isinstance(node, exp.In) and node.args.get("field"):
+            raise refusals.unsupported(node)  # SQLite's `x IN table`
+        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
+            raise refusals.unsupported(node)
+        if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Dot):
+            counted = node.parent and node.parent.name.lower() in ("count", "count_big")
+            if not counted and any(source.relation.privacy for source in scope.sources):
+                self.misused(node)
+        if isinstance(node, exp.Dot) and not isinstance(node.expression, exp.Func | exp.Star):
+            # SQLite reads 'table'.column as a column.
+            if not (self.dialect.calls_by_dot and isinstance(node.expression, exp.Identifier)):
+                raise refusals.unsupported(node)
+            self.fields.add(self.dialect.key_of(node.expression))
+        if isinstance(node, exp.Collate) and isinstance(node.expression, exp.Column):
+            return [node.this]  # the other is a collation with its schema
+        return node.iter_expressions()
+
+
+def _tested(node: exp.Expr) -> exp.Expr | None:
+    """What a test for NULL, or a comparison with one string literal, is about."""
+    if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
+        return unwrap(node.this)
+    chained = isinstance(node.parent, exp.Predicate | exp.Binary)
+    if chained and not isinstance(node.parent, exp.Connector):
+        return None  # engines differ on how a < b IN (c) is grouped
+    if isinstance(node, exp.In) and len(node.expressions) == 1:
+        sides = [(node.this, node.expressions[0])]
+    elif isinstance(node, exp.EQ | exp.NEQ | exp.NullSafeEQ | exp.NullSafeNEQ):
+        sides = [(node.this, node.expression), (node.expression, node.this)]
+    else:
+        return None
+    for subject, other in sides:
+        if other.is_string or isinstance(other, exp.National):
+            return unwrap(subject)
+    return None
+
+
+def unwrap(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.Paren):
+        node = node.this
+    return node

@@ -1,0 +1,157 @@
+"""The names that one level of a query can see."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
+from functools import cached_property
+
+_MADE_UP = re.compile(r"[:(]")  # as in "email:1" or "(SELECT email ...)"
+
+
+class Privacy(IntEnum):
+    CLEAR = 0
+    MASKED = 1  # may be compared with one string literal
+    SECRET = 2  # may not
+    BLENDED = 3  # mixed with other values, so that even DISTINCT would compare it with them
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str | None  # the dialect's key; None where the engine makes a name up
+    privacy: Privacy = Privacy.CLEAR
+    starred: bool = True  # part of SELECT *
+
+
+@dataclass(frozen=True)
+class Relation:
+    outputs: tuple[Output, ...] = ()
+    open: bool = False  # it has other columns too, such as a table function's
+    ordered: bool = True  # `outputs` are in the engine's own order
+
+    @cached_property
+    def privacy(self) -> Privacy:
+        return max((output.privacy for output in self.outputs), default=Privacy.CLEAR)
+
+    @cached_property
+    def by_name(self) -> dict[str | None, Privacy]:
+        names: dict[str | None, Privacy] = {}
+        for output in self.outputs:
+            names[output.name] = max(output.privacy, names.get(output.name, Privacy.CLEAR))
+        return names
+
+    def stray(self, name: str) -> Privacy:
+        """The privacy of a column that the engine itself may have given this name."""
+        unnamed = self.by_name.get(None, Privacy.CLEAR)
+        return max(unnamed, self.unclear) if _MADE_UP.search(name) else unnamed
+
+    @property
+    def positional(self) -> bool:
+        return self.ordered and not self.open
+
+    @property
+    def unclear(self) -> Privacy:
+        """The privacy of a column that could be any of these, or all of them."""
+        return Privacy.BLENDED if self.privacy else Privacy.CLEAR
+
+    def at(self, position: int) -> Privacy:
+        known = self.positional and 0 <= position < len(self.outputs)
+        return self.outputs[position].privacy if known else self.unclear
+
+    def renamed(self, names: Sequence[str]) -> "Relation":
+        if not names:
+            return self
+        renamed = [Output(name, self.at(position)) for position, name in enumerate(names)]
+        rest = self.outputs[len(names) :] if self.positional else self.outputs
+        return replace(self, outputs=(*renamed, *rest))
+
+    def stacked_on(self, other: "Relation") -> "Relation":
+        """The columns of a UNION of the two."""
+        if not (self.privacy or other.privacy):
+            return self
+        aligned = self.positional and other.positional and len(self.outputs) == len(other.outputs)
+        outputs = [
+            Output(
+                output.name, _blend(output.privacy, other.at(at)) if aligned else Privacy.BLENDED
+            )
+            for at, output in enumerate(self.outputs)
+        ]
+        return replace(self, outputs=tuple(outputs or [Output(None, Privacy.BLENDED)]))
+
+    def masks(self, names: Sequence[str]) -> list[Privacy]:
+        """The privacy of each column that the engine really returned, given their keys."""
+        if not self.privacy:
+            return [Privacy.CLEAR] * len(names)
+        if self.positional and len(names) == len(self.outputs):
+            pairs = list(zip(self.outputs, names, strict=True))
+            # SQLite tells twins apart as name:1.
+            if all(output.name in (None, name, name.rpartition(":")[0]) for output, name in pairs):
+                return [output.privacy for output in self.outputs]
+        missing = Counter(output.name for output in self.outputs) - Counter(names)
+        if any(self.by_name[name] for name in missing):
+            return [Privacy.BLENDED] * len(names)
+        return [max(self.stray(name), self.by_name.get(name, Privacy.BLENDED)) for name in names]
+
+
+OPEN = Relation(open=True)
+
+
+def _blend(one: Privacy, other: Privacy) -> Privacy:
+    return Privacy.BLENDED if one or other else Privacy.CLEAR
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str | None  # the key of its alias
+    relation: Relation
+    label: str | None = None  # of a real table
+
+
+@dataclass(frozen=True)
+class Cte:
+    spelling: str
+    relation: Relation | None  # None until the WITH clause has reached it
+
+
+@dataclass
+class Scope:
+    parent: "Scope | None" = None
+    sources: list[Source] = field(default_factory=list)
+    ctes: dict[str, Cte] = field(default_factory=dict)
+    aliases: dict[str | None, Privacy] = field(default_factory=dict)  # of the select list
+    merged: bool = False  # USING or NATURAL has folded columns together
+    mentions: int = 0  # how often a column of its sources was named
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
+
+    def cte(self, key: str) -> Cte | None:
+        return next((scope.ctes[key] for scope in self.outwards() if key in scope.ctes), None)
+
+    def named(self, key: str | None) -> list[Source]:
+        """The sources of that name, or all of them, innermost first."""
+        return [
+            source
+            for scope in self.outwards()
+            for source in scope.sources
+            if key in (None, source.name)
+        ]
+
+    def column(self, table: str | None, name: str) -> Privacy | None:
+        """Engines differ on which match wins, so the most private one counts."""
+        found: list[Privacy] = []
+        stray = Privacy.CLEAR
+        for scope in self.outwards():
+            sources = [source for source in scope.sources if table in (None, source.name)]
+            here = [s.relation.by_name[name] for s in sources if name in s.relation.by_name]
+            if here and not found:
+                scope.mentions += 1
+            found += here
+            if table is None and name in scope.aliases:
+                found.append(scope.aliases[name])
+            stray = max([stray, *(s.relation.stray(name) for s in sources if not s.label)])
+        return max(stray, *found) if found else None

@@ -1,0 +1,140 @@
+"""Pooled connections: one kind that can only read, and one for approved changes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from importlib import import_module
+
+from sqlalchemy import URL, Engine, event, exc, make_url
+
+from bot.database.config import Limits
+from bot.database.dialects.interface.dialect import Dialect
+from bot.database.dialects.interface.driver import Connection, Trouble
+from bot.database.errors import Refused, Unavailable
+from bot.database.schema import Table
+from bot.i18n import _
+
+_ENGINES = {
+    "sqlite": ("sqlite", "SQLite"),
+    "postgresql": ("postgresql", "PostgreSQL"),
+    "postgres": ("postgresql", "PostgreSQL"),
+    "mysql": ("mysql", "MySQL"),
+    "mariadb": ("mysql", "MySQL"),
+    "mssql": ("mssql", "SQLServer"),
+}
+
+
+class Connections:
+    def __init__(self, url: str, write_url: str | None = None, limits: Limits | None = None):
+        self.limits = limits or Limits()
+        self.url = _parse(url)
+        self.write_url = _parse(write_url) if write_url else self.url
+        self.dialect = _dialect(self.url, self.limits)
+        if type(_dialect(self.write_url, self.limits)) is not type(self.dialect):
+            raise Refused(_("The write login is for another database than the read login."))
+        self._read_engine = self._engine(self.url, writes=False)
+        self.write_engine = self._engine(self.write_url, writes=True)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A read-only snapshot under the time limit, always rolled back."""
+        with self._borrow(self._read_engine) as connection, self.explaining(None):
+            self.dialect.begin_reading(connection)
+            yield connection
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """The caller begins and commits. Whatever is left open is rolled back."""
+        return self._borrow(self.write_engine)
+
+    @contextmanager
+    def explaining(self, tables: Iterable[Table] | None) -> Iterator[None]:
+        """Turns a driver's error into ours. With no tables given, any value may be masked."""
+        try:
+            yield
+        except self.dialect.error as error:
+            # Not chained: a traceback in the log would carry the driver's text, values and all.
+            raise self._translate(error, tables) from None
+
+    def close(self) -> None:
+        self._read_engine.dispose()
+        self.write_engine.dispose()
+
+    def _translate(self, error: Exception, tables: Iterable[Table] | None) -> Exception:
+        fault = self.dialect.fault(error)
+        match fault.kind:
+            case Trouble.LOST:
+                return Unavailable(_("The connection to the database was lost. Try again."))
+            case Trouble.TIMEOUT:
+                return Refused(
+                    _(
+                        "The query timed out after {seconds:g} s and was cancelled. Narrow it down."
+                    ).format(seconds=self.limits.statement_timeout)
+                )
+            case Trouble.LOCKED | Trouble.CONFLICT:
+                return Unavailable(_("Other work in the database holds a lock. Try again soon."))
+        if tables is None:
+            return Refused(self.dialect.words(fault, discreet=True))
+        return Refused(self.dialect.explain(error, tables))
+
+    def _engine(self, url: URL, *, writes: bool) -> Engine:
+        engine = self.dialect.engine(url, writes=writes)
+        configure = partial(self.dialect.configure, writes=writes)
+        event.listen(engine, "connect", lambda connection, _record: configure(connection))
+        return engine
+
+    @contextmanager
+    def _borrow(self, engine: Engine) -> Iterator[Connection]:
+        try:
+            pooled = engine.raw_connection()
+        except exc.TimeoutError:
+            raise Unavailable(_("Every database connection is busy. Try again soon.")) from None
+        except TypeError as error:
+            words = _("The database URL has an option that the driver does not take: {cause}")
+            raise Refused(words.format(cause=error)) from None
+        except (self.dialect.error, exc.DBAPIError) as error:
+            cause = self.dialect.fault(getattr(error, "orig", error)).words
+            raise Unavailable(
+                _("The database cannot be reached: {cause}").format(cause=cause.split("\n")[0])
+            ) from None
+        connection = pooled.driver_connection
+        try:
+            self.dialect.start_clock(connection)
+            yield connection
+        finally:
+            try:
+                self.dialect.roll_back(connection)
+            except self.dialect.error:
+                pooled.invalidate()
+            pooled.close()
+
+
+def _parse(url: str) -> URL:
+    try:
+        parsed = make_url(url)
+    except (exc.ArgumentError, ValueError):
+        raise Refused(
+            _("The database URL is malformed. It looks like postgresql://user:password@host/name.")
+        ) from None
+    # The rest of the password would pass for the host's name, and be shown.
+    if parsed.password and "@" in f"{parsed.host}{parsed.database}":
+        raise Refused(_("Write each @ in the database URL's password as %40."))
+    return parsed
+
+
+def _dialect(url: URL, limits: Limits) -> Dialect:
+    backend = url.get_backend_name()
+    if backend not in _ENGINES:
+        raise Refused(
+            _("The database URL must begin with sqlite, postgresql, mysql or mssql, not {name}.")
+            .format(name=backend)
+        )  # fmt: skip
+    package, name = _ENGINES[backend]
+    try:
+        module = import_module(f"bot.database.dialects.{package}.dialect")
+    except ModuleNotFoundError as missing:
+        raise Refused(
+            _("The driver {driver} is missing. In OrderGate's folder: pip install '.[{extra}]'")
+            .format(driver=missing.name, extra=package)
+        ) from None  # fmt: skip
+    dialect: Dialect = getattr(module, name)(limits)
+    return dialect

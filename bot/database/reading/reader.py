@@ -1,0 +1,160 @@
+"""Running a read: the first rows to show, or all of them to download."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import chain, islice
+from typing import TextIO
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
+
+from bot.database.catalog.catalog import Catalog
+from bot.database.dialects.interface.driver import Connection, Stream
+from bot.database.effects import Action
+from bot.database.pool import Connections
+from bot.database.reading.csv_file import CsvFile
+from bot.database.sql.fragment import Span
+from bot.database.statement import Statement
+from bot.database.values import MASK, SHOWN_ROWS, Result, ResultColumn, Row, cell, shorten
+from bot.database.vetting import Vetter
+
+
+@dataclass(frozen=True)
+class OwnLimit:
+    rows: int
+    text_before: str
+    text_after: str
+    exact: bool = True  # else `rows` is only the least that it lets through
+
+    def set_to(self, rows: int) -> str:
+        return f"{self.text_before}{rows}{self.text_after}"
+
+
+def own_limit(statement: Statement) -> OwnLimit | None:
+    """That of the outermost query, unless it is a percentage."""
+    text, query = statement.body, statement.tree
+    while isinstance(query, exp.Subquery) and not (
+        query.args.get("limit") or query.args.get("order")
+    ):
+        query = query.this
+    clause = query.args.get("limit")
+    options = clause and clause.args.get("limit_options")
+    if not clause or (options and options.args.get("percent")):
+        return None
+    exact = not (options and options.args.get("with_ties"))
+    count = clause.args.get("count") if isinstance(clause, exp.Fetch) else clause.expression
+    if count is None and isinstance(clause, exp.Fetch):
+        fetches = [at for at, t in enumerate(statement.tokens) if t.token_type == TokenType.FETCH]
+        position = statement.tokens[fetches[-1] + 1].end + 1
+        return OwnLimit(1, text[:position] + " ", text[position:], exact)
+    count = count.unnest() if count else None
+    if not (isinstance(count, exp.Literal) and count.is_int and "start" in count.meta):
+        trailing = isinstance(clause, exp.Limit) and not clause.meta.get("top")
+        return _computed(statement) if trailing and query is statement.tree else None
+    before, after = text[: count.meta["start"]], text[count.meta["end"] + 1 :]
+    return OwnLimit(int(count.name[:20]), before, after, exact)
+
+
+def _computed(statement: Statement) -> OwnLimit | None:
+    """A LIMIT such as 2 * 5 or (SELECT ...)."""
+    whole = Span.of(statement)
+    last = max((place for place in whole.outer() if whole.word(place) == "LIMIT"), default=None)
+    counts = [] if last is None else whole[last + 1 :].cut("OFFSET")[0].split()
+    if not counts or not counts[-1]:
+        return None
+    text, tokens = statement.body, counts[-1].tokens
+    return OwnLimit(0, text[: tokens[0].start] + " ", " " + text[tokens[-1].end + 1 :], exact=False)
+
+
+class Reader:
+    def __init__(self, connections: Connections, catalog: Catalog, vetter: Vetter) -> None:
+        self._connections = connections
+        self._dialect = connections.dialect
+        self._catalog = catalog
+        self._vetter = vetter
+
+    def read(self, sql: str) -> Result:
+        with self._vetted(sql) as (connection, statement):
+            own = own_limit(statement)
+            text, wanted = statement.body, SHOWN_ROWS
+            if own and own.exact and own.rows <= SHOWN_ROWS:
+                text, wanted = own.set_to(own.rows + 1), own.rows
+            started = time.perf_counter()
+            with self._dialect.stream(connection, text, wanted + 1) as stream:
+                rows, numeric = _first_rows(stream, wanted + 1)
+                seconds = time.perf_counter() - started
+            cut = len(rows) > wanted
+            if own and not own.exact and not cut:
+                cut = self._has_more(connection, own, len(rows))
+        masked = self._masked(statement, stream)
+        shown = tuple(_masked_row(row, masked) for row in rows[:wanted])
+        columns = tuple(
+            ResultColumn(name, is_numeric and not is_masked, is_masked)
+            for name, is_numeric, is_masked in zip(stream.names, numeric, masked, strict=True)
+        )
+        tables = tuple(table.label for table in statement.tables)
+        return Result(sql, columns, shown, cut, seconds, tables)
+
+    def export(self, sql: str, out: TextIO) -> tuple[int, bool]:
+        """A LIMIT that cut what was shown is lifted; a larger one is the size asked for."""
+        with self._vetted(sql) as (connection, statement):
+            limit, own = self._connections.limits.max_export_rows, own_limit(statement)
+            if own and not own.exact and own.rows > SHOWN_ROWS:
+                own = None
+            elif own and own.rows > SHOWN_ROWS:
+                limit = min(limit, own.rows)
+            text = own.set_to(limit + 1) if own else statement.body
+            with self._dialect.stream(connection, text, limit + 1) as stream:
+                return _write_csv(stream, self._masked(statement, stream), limit, out)
+
+    @contextmanager
+    def _vetted(self, sql: str) -> Iterator[tuple[Connection, Statement]]:
+        with self._connections.reading() as connection:
+            statement = self._vetter.vet(self._catalog.at(connection), sql, Action.SELECT)
+            self._dialect.start_clock(connection)  # vetting is not the query's time
+            with self._connections.explaining(statement.sources):
+                yield connection, statement
+
+    def _has_more(self, connection: Connection, own: OwnLimit, count: int) -> bool:
+        """Asks again, once it is known how many rows a computed limit or WITH TIES let through."""
+        with self._dialect.stream(connection, own.set_to(count + 1), count + 1) as stream:
+            return len(_first_rows(stream, count + 1)[0]) > count
+
+    def _masked(self, statement: Statement, stream: Stream) -> list[bool]:
+        keys = [self._dialect.key(name) for name in stream.names]
+        return [bool(privacy) for privacy in statement.result.masks(keys)]
+
+
+def _first_rows(stream: Stream, count: int) -> tuple[list[Row], list[bool]]:
+    """Up to `count` rows with huge cells shortened, and which columns are numeric."""
+    rows: list[Row] = []
+    kinds: list[set[type]] = [set() for _name in stream.names]
+    for row in islice(chain.from_iterable(stream.batches), count):
+        rows.append(tuple(shorten(cell(value)) for value in row))
+        for seen, value in zip(kinds, row, strict=True):
+            if value is not None:
+                seen.add(type(value))
+    return rows, [
+        bool(seen) and seen <= {int, float, Decimal} if declared is None else declared
+        for declared, seen in zip(stream.numeric, kinds, strict=True)
+    ]
+
+
+def _masked_row(row: Row, masked: Sequence[bool]) -> Row:
+    return tuple(MASK if hide else value for value, hide in zip(row, masked, strict=True))
+
+
+def _write_csv(stream: Stream, masked: list[bool], limit: int, out: TextIO) -> tuple[int, bool]:
+    file, written = CsvFile(out, stream.names), 0
+    for batch in stream.batches:
+        kept = batch[: limit - written]
+        columns = zip(zip(*kept, strict=True), masked, strict=False)
+        if kept:
+            file.write_columns([[MASK] * len(kept) if hide else c for c, hide in columns])
+        written += len(kept)
+        if len(kept) < len(batch):
+            return written, True
+    return written, False

@@ -1,0 +1,1 @@
+"""Parsing SQL, and cutting it into fragments."""

@@ -1,0 +1,79 @@
+"""Which functions a statement calls, and whether it may."""
+
+from collections.abc import Collection, Iterable
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token, TokenType
+
+from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.driver import Connection
+from bot.database.sql.parsing import Parsed
+
+
+def calls_in(dialect: Dialect, parsed: Parsed) -> set[Call]:
+    """Every name before a parenthesis. Tokens miss no call, whatever the parser made of it."""
+    tokens = parsed.tokens
+    calls: set[Call] = set()
+    places = [
+        at
+        for at in range(len(tokens) - 1)
+        if tokens[at + 1].token_type == TokenType.L_PAREN and _is_name(tokens[at])
+    ]
+    if not places:
+        return calls
+    named = parsed.tree.find_all(exp.Anonymous, exp.Table, exp.TableAlias)
+    nodes = {_start(node): node for node in named if not _wraps_call(node)}
+    for at in places:
+        node = nodes.get(tokens[at].start)
+        if isinstance(node, exp.Table | exp.TableAlias):
+            continue  # what follows is a list of columns
+        in_from = node is not None and isinstance(node.parent, exp.Table | exp.Lateral)
+        qualified = at > 1 and tokens[at - 1].token_type == TokenType.DOT
+        schema = _key(dialect, tokens[at - 2]) if qualified else None
+        calls.add(Call(schema, _key(dialect, tokens[at]), node is not None, in_from))
+    return calls
+
+
+def forbidden_calls(
+    dialect: Dialect,
+    connection: Connection,
+    calls: Iterable[Call],
+    permitted: Collection[str],
+    *,
+    writes: bool,
+) -> list[Call]:
+    """`permitted` holds the policy's names: "function" or "schema.function"."""
+    names = {name.lower() for name in permitted}
+    asked = [
+        call
+        for call in calls
+        if not names & {call.name.lower(), f"{call.schema}.{call.name}".lower()}
+        and not (call.schema is None and call.name in _SYNTAX and not call.certain)
+    ]
+    found = dialect.forbidden(connection, asked, writes=writes) if asked else []
+    return sorted(found, key=lambda call: call.name)
+
+
+# Reserved on every engine, so never a function's name. Leaving them out saves a round trip.
+_SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "values", "where"])
+
+
+def _is_name(token: Token) -> bool:
+    if token.token_type == TokenType.IDENTIFIER:
+        return True
+    first = token.text[:1]
+    return first.isalnum() or first in "_$" or not first.isascii()
+
+
+def _wraps_call(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Table) and not isinstance(node.this, exp.Identifier)
+
+
+def _start(node: exp.Expr) -> int | None:
+    name = node.this if isinstance(node.this, exp.Identifier) else node
+    start: int | None = name.meta.get("start")
+    return start
+
+
+def _key(dialect: Dialect, token: Token) -> str:
+    return dialect.key(dialect.spelling(token.text, token.token_type == TokenType.IDENTIFIER))

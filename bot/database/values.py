@@ -1,0 +1,64 @@
+"""A driver's value as a cell that loses nothing."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+# Whole numbers stay numbers. Everything else is its exact text; None is NULL.
+Cell = str | int | None
+Row = tuple[Cell, ...]
+
+MASK = "[masked]"
+SHOWN_ROWS = 200
+
+
+@dataclass(frozen=True)
+class ResultColumn:
+    name: str
+    numeric: bool = False
+    masked: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    sql: str
+    columns: tuple[ResultColumn, ...]
+    rows: tuple[Row, ...]  # at most SHOWN_ROWS
+    truncated: bool  # more rows match: our cap or the statement's own LIMIT cut them
+    seconds: float
+    tables: tuple[str, ...]  # the tables it read
+
+
+MAX_CELL = 10_000  # characters; a download has the rest
+
+
+def cell(value: object) -> Cell:
+    match value:
+        case bool():
+            return "true" if value else "false"
+        case None | str() | int():
+            return value
+        case Decimal():
+            return format(value, "f")
+        case bytes() | bytearray() | memoryview():
+            return "0x" + value.hex()
+        case datetime():
+            return value.isoformat(" ")
+        case timedelta():
+            return _duration(value)
+        case dict() | list():
+            return json.dumps(value, ensure_ascii=False, default=cell)
+    return str(value)
+
+
+def shorten(value: Cell, limit: int = MAX_CELL) -> Cell:
+    if isinstance(value, str) and len(value) > limit:
+        return value[: limit - 1] + "…"
+    return value
+
+
+def _duration(value: timedelta) -> str:
+    hours, rest = divmod(abs(value), timedelta(hours=1))
+    sign = "-" if value < timedelta() else ""
+    return f"{sign}{hours:02}:{str(rest).removeprefix('0:')}"

@@ -1,0 +1,141 @@
+"""`ordergate doctor`: every check runs, whatever the earlier ones found."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+
+import click
+
+from bot import logs
+from bot.approvals.policy.model import Policy
+from bot.approvals.wording import visible
+from bot.assistant.models import open_model
+from bot.assistant.models.errors import ModelError
+from bot.cli.progress import progress
+from bot.cli.startup import merged, started
+from bot.doctor.findings import Finding, Level, failure, ok, warning
+from bot.doctor.slack_checks import check_slack
+from bot.i18n import _, ngettext
+from bot.settings.checks import check_core, slack_problems
+from bot.settings.model_choice import model_config
+from bot.settings.urls import sqlite_file
+from bot.settings.variables import BadSettings, Problems, Settings
+from bot.terminal.apology import apology
+from bot.wiring import fitted_policy, open_gate, open_store, slack_config
+
+_MARKS = {Level.OK: ("✓", "green"), Level.WARNING: ("!", "yellow"), Level.FAILURE: ("✗", "red")}
+
+
+def run_doctor() -> None:
+    with started() as (settings, problems):
+        redact = logs.Redactor(settings.secrets)
+        levels: Counter[Level] = Counter()
+        for finding in _findings(settings, problems):
+            levels[finding.level] += 1
+            mark, colour = _MARKS[finding.level]
+            words = " ".join(f"{finding.subject}: {finding.words}".split())
+            click.echo(f"{click.style(mark, fg=colour, bold=True)} {visible(redact(words))}")
+        if failures := levels[Level.FAILURE]:
+            verdict = ngettext("{count} thing to fix.", "{count} things to fix.", failures)
+            click.echo(verdict.format(count=failures))
+            sys.exit(1)
+        click.echo(_("Ready."))
+
+
+def _findings(settings: Settings, wrong: Problems) -> Iterator[Finding]:
+    policy, core_problems = check_core(settings)
+    problems = merged(wrong, _missing_for_slack(settings, wrong), core_problems)
+    yield from _failures(problems)
+    # A wrong variable counts as unset; checking the default in its place would mislead.
+    checks = [
+        (_("Checking the database…"), ("DATABASE_URL",), _database(settings, policy, problems)),
+        (_("Checking the store…"), ("STATE_URL",), _store(settings)),
+        (_("Calling the model…"), ("OPENAI", "DEEPSEEK", "MODEL", "PROVIDER"), _model(settings)),
+        (_("Asking Slack…"), ("SLACK_BOT_TOKEN", "SLACK_API_URL"), _slack(settings, policy)),
+    ]
+    for words, needs, check in checks:
+        if not any(need in name.upper() for name in problems for need in needs):
+            with progress(words):
+                found = list(_to_the_end(check))
+            yield from found
+
+
+def _to_the_end(check: Iterator[Finding]) -> Iterator[Finding]:
+    try:
+        yield from check
+    except BadSettings as error:
+        yield from _failures(error.problems)
+    except Exception as error:
+        yield failure("OrderGate", apology(error))
+
+
+def _failures(problems: Problems) -> list[Finding]:
+    return [failure(name, advice) for name, advice in problems.items()]
+
+
+def _missing_for_slack(settings: Settings, wrong: Problems) -> Problems:
+    """Nothing where Slack is left out altogether: the terminal works without it."""
+    http = bool(settings.slack_signing_secret) and not settings.slack_app_token
+    missing = slack_problems(settings, http=http)
+    tokens = settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret
+    begun = tokens or settings.approvers or settings.channels or missing.keys() & wrong.keys()
+    return missing if begun else {}
+
+
+def _database(settings: Settings, policy: Policy, problems: Problems) -> Iterator[Finding]:
+    subject = _("Database")
+    with open_gate(settings, policy) as gate:
+        count = len(gate.table_names())
+        words = ngettext("{label}, {count:,} table.", "{label}, {count:,} tables.", count)
+        yield ok(subject, words.format(label=gate.label, count=count))
+        if not count:
+            yield failure(
+                subject, _("The bot sees no table. Check the URL and the login's grants.")
+            )
+        if not settings.database_url:
+            yield warning(subject, _("This is the sample. Set ORDERGATE_DATABASE_URL for yours."))
+        yield from (warning(_("Grants"), advice) for advice in gate.grants())
+        if not settings.policy:
+            yield ok(_("Policy"), _("No file, so the defaults hold."))
+        elif not any(name.startswith("ORDERGATE_POLICY") for name in problems):
+            fitted_policy(settings, policy, gate)
+            yield ok(_("Policy"), _("{file} fits the database.").format(file=settings.policy))
+
+
+def _store(settings: Settings) -> Iterator[Finding]:
+    with open_store(settings) as store, store.writing() as books:
+        count = books.events.last()[0]
+    words = ngettext("{place}, {count:,} audit event.", "{place}, {count:,} audit events.", count)
+    place = sqlite_file(settings.state) or "PostgreSQL"
+    yield ok(_("Store"), words.format(place=place, count=count))
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    subject, config = _("Model"), model_config(settings)
+    if config is None:
+        words = _(
+            "None is set, so only typed SQL works. Set OPENAI_API_KEY, AZURE_OPENAI_API_KEY with "
+            "AZURE_OPENAI_ENDPOINT, DEEPSEEK_API_KEY or OPENAI_BASE_URL."
+        )
+        yield warning(subject, words)
+        return
+    name = f"{config.model} ({config.provider}, {config.api}, {config.base_url})"
+    try:
+        with closing(open_model(config)) as model:
+            model.probe()
+    except ModelError as error:
+        yield failure(subject, f"{name}: {error}")
+    else:
+        yield ok(subject, _("{model} made a tool call.").format(model=name))
+
+
+def _slack(settings: Settings, policy: Policy) -> Iterator[Finding]:
+    if settings.slack_bot_token:
+        yield from check_slack(slack_config(settings, None), policy)
+        return
+    words = _(
+        "Not set up, so only the terminal works. Start with `ordergate manifest`, then set "
+        "SLACK_BOT_TOKEN, SLACK_APP_TOKEN, ORDERGATE_APPROVERS and ORDERGATE_CHANNELS."
+    )
+    yield warning("Slack", words)

@@ -1,0 +1,210 @@
+"""The policy file: reading it, and checking its names against the database."""
+
+import difflib
+import tomllib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from bot.approvals.policy.model import Policy, Rule, can_give
+from bot.database.config import Exposure
+from bot.database.effects import Action
+from bot.database.schema import Table
+from bot.i18n import _
+from bot.settings import values
+
+Resolve = Callable[[str], list[Table]]
+
+
+class BadPolicy(Exception):
+    def __init__(self, problems: dict[str, str]) -> None:
+        super().__init__(problems)
+        self.problems = problems  # what is wrong, by key; "" for the file as a whole
+
+
+def policy_text(path: Path) -> str:
+    try:
+        return path.expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise BadPolicy({"": values.unreadable(error)}) from None
+
+
+def parse_policy(text: str) -> Policy:
+    try:
+        return _File.model_validate(tomllib.loads(text)).policy()
+    except tomllib.TOMLDecodeError as error:
+        raise BadPolicy({"": _("This is not TOML: {reason}.").format(reason=error)}) from None
+    except ValidationError as invalid:
+        raise BadPolicy({_key(error): _advice(error) for error in invalid.errors()}) from None
+
+
+def fit_to_database(policy: Policy, resolve: Resolve) -> Policy:
+    """The policy with each rule's tables spelt as previews spell them.
+
+    A name that the database lacks is an error: it would hide, mask or guard nothing.
+    """
+    problems: dict[str, str] = {}
+    for key, table, column in _names(policy):
+        if advice := _lacking(resolve(table), table, column):
+            problems[key] = f"{problems.get(key, '')} {advice}".strip()
+    if problems:
+        raise BadPolicy(problems)
+    rules = [
+        replace(rule, tables=tuple(table.label for name in rule.tables for table in resolve(name)))
+        for rule in policy.rules
+    ]
+    return replace(policy, rules=tuple(rules))
+
+
+def _names(policy: Policy) -> Iterator[tuple[str, str, str | None]]:
+    """Each key with a table that it names, and perhaps a column."""
+    exposure = policy.exposure
+    tables = {"hide": exposure.hide, "expose": exposure.expose or ()}
+    tables |= {f"rule[{n}].tables": rule.tables for n, rule in enumerate(policy.rules, 1)}
+    yield from ((key, name, None) for key, names in tables.items() for name in names)
+    for key, names in {"mask": exposure.mask, "unmask": exposure.unmask}.items():
+        yield from ((key, *name.rpartition(".")[::2]) for name in names)
+    # Left at their defaults, these only decide whether the order-status tool is offered.
+    if policy.order_table != Policy.order_table:
+        yield "order_table", policy.order_table, policy.order_status
+    elif policy.order_status != Policy.order_status:
+        yield "order_status", policy.order_table, policy.order_status
+    if policy.order_key:
+        yield "order_key", policy.order_table, policy.order_key
+
+
+def _lacking(found: list[Table], table: str, column: str | None) -> str | None:
+    if not found:
+        return _("The database has no table {table}.").format(table=table)
+    columns = {c.name.casefold() for candidate in found for c in candidate.columns}
+    if column and column.casefold() not in columns:
+        return _("{table} has no column {column}.").format(table=table, column=column)
+    return None
+
+
+def _column_name(name: str) -> str:
+    if not all(name.rpartition(".")):
+        raise ValueError(_("Write {name} as table.column.").format(name=name))
+    return name
+
+
+def _folded(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+_Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+_Column = Annotated[_Name, AfterValidator(_column_name)]
+_Action = Annotated[Literal["insert", "update", "delete"], BeforeValidator(_folded)]
+# An empty list could mean "nothing" as well as "everything".
+_Filled = Field(min_length=1)
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+class _Rule(_Strict):
+    name: _Name | None = None
+    tables: Annotated[list[_Name], _Filled] = []
+    actions: Annotated[list[_Action], _Filled] = []
+    min_rows: NonNegativeInt = 0
+    max_rows: PositiveInt | None = None
+    approvals: NonNegativeInt | None = None
+    approvers: Annotated[list[_Name], _Filled] = []
+    deny: bool = False
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        try:
+            self.approvers = list(values.approver_ids(" ".join(self.approvers)))
+        except ValueError as error:
+            raise ValueError(f"approvers: {error}") from None
+        if self.deny == (self.approvals is not None or bool(self.approvers)):
+            raise ValueError(_("Give either deny = true, or approvals or approvers."))
+        if self.approvals == 0 and (self.max_rows is None or self.approvers):
+            raise ValueError(_("approvals = 0 needs max_rows, and takes no approvers."))
+        if self.max_rows is not None and self.min_rows > self.max_rows:
+            raise ValueError(_("min_rows is above max_rows, so the rule would never match."))
+        if self.approvers and not can_give(tuple(self.approvers), self.approvals or 1):
+            raise ValueError(_("approvers names fewer people than approvals asks for."))
+        return self
+
+    def rule(self) -> Rule:
+        return Rule(
+            tables=tuple(self.tables),
+            actions=tuple(map(Action, self.actions)),
+            min_rows=self.min_rows,
+            max_rows=self.max_rows,
+            approvals=1 if self.approvals is None else self.approvals,
+            approvers=tuple(self.approvers),
+            deny=self.deny,
+            name=self.name,
+        )
+
+
+class _File(_Strict):
+    hide: list[_Name] = []
+    expose: Annotated[list[_Name], _Filled] = []
+    mask: list[_Column] = []
+    unmask: list[_Column] = []
+    functions: list[_Name] = []
+    notes: str = ""
+    expire_after: Annotated[timedelta, BeforeValidator(values.duration)] = Policy.expire_after
+    self_approval: bool = False
+    allow_guests: bool = False
+    allow_external: bool = False
+    allow_shared_channels: bool = False
+    order_table: _Name = Policy.order_table
+    order_key: _Name | None = None
+    order_status: _Name = Policy.order_status
+    rule: list[_Rule] = []
+
+    def policy(self) -> Policy:
+        lists = {key: tuple(getattr(self, key)) for key in ("hide", "mask", "unmask", "functions")}
+        return Policy(
+            exposure=Exposure(expose=tuple(self.expose) or None, **lists),
+            rules=tuple(rule.rule() for rule in self.rule),
+            **self.model_dump(exclude={"expose", "rule", *lists}),
+        )
+
+
+def keys() -> list[str]:
+    return [*_File.model_fields, *_Rule.model_fields]
+
+
+def _key(error: ErrorDetails) -> str:
+    """Such as rule[2].tables. Counts from 1, as people do."""
+    steps = [f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"]]
+    return "".join(steps).removeprefix(".")
+
+
+def _advice(error: ErrorDetails) -> str:
+    key = str(error["loc"][-1])
+    if error["type"] == "list_type" and key == "rule":
+        return _("Start each rule with [[rule]], in double brackets.")
+    if error["type"] != "extra_forbidden":
+        return values.advice(error)
+    if key in _File.model_fields:
+        return _("Move this key above the first [[rule]].")
+    if key in _Rule.model_fields:
+        return _("This key belongs under a [[rule]] line.")
+    meant = difflib.get_close_matches(key.lower(), keys(), n=1)
+    return (
+        _("No such key. Did you mean {name}?").format(name=meant[0]) if meant else _("No such key.")
+    )

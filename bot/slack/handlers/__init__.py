@@ -1,0 +1,1 @@
+"""The jobs that Slack's events and clicks become."""

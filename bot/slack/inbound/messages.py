@@ -1,0 +1,147 @@
+"""Sorts incoming messages, and stores those meant for us as jobs before they are acked."""
+
+import re
+import time
+from collections import deque
+from datetime import timedelta
+from typing import Any
+
+from bot.slack.access import Visitor, is_direct
+from bot.slack.handlers import tasks
+from bot.slack.inbound.rate_limit import Allowance
+from bot.slack.people import Workspace
+from bot.store.jobs import Jobs
+from bot.store.posts import Place
+from bot.store.sessions import Sessions
+
+_MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+_USER = re.compile(r"<@(\w+)(?:\|[^<>]*)?>")
+
+
+def plain_text(slack_text: str, bot_user_id: str) -> str:
+    """The message without the bot's mention. Quotes are left exactly as they came."""
+    own_mention = rf"<@{re.escape(bot_user_id)}(?:\|[^<>]*)?>[:,，：]?[ \xa0]?"
+    text = _MARKUP.sub(_as_typed, re.sub(own_mention, "", slack_text))
+    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+
+
+def mentioned_users(slack_text: str) -> list[str]:
+    return list(dict.fromkeys(_USER.findall(slack_text)))
+
+
+def _as_typed(markup: re.Match[str]) -> str:
+    target, label = markup[1], markup[2]
+    if target[0] in "@#":
+        return target[0] + (label or target[1:]).removeprefix(target[0])
+    if target.startswith("!date^"):
+        return label or ""
+    if target[0] == "!":
+        return "@" + (label or target[1:].removeprefix("subteam^")).removeprefix("@")
+    return label or target.removeprefix("mailto:")
+
+
+Payload = dict[str, Any]
+
+_FROM_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
+_TO_A_GROUP = re.compile(r"<!(subteam\^|here|channel|everyone)")
+
+
+class MessageListener:
+    def __init__(
+        self,
+        workspace: Workspace,
+        channels: tuple[str, ...],
+        sessions: Sessions,
+        jobs: Jobs,
+        allowance: Allowance,
+        keep_jobs: timedelta,
+    ) -> None:
+        self._bot_user = workspace.bot_user
+        self._channels = channels
+        self._sessions = sessions
+        self._jobs = jobs
+        self._allowance = allowance
+        self._keep_jobs = keep_jobs
+        self._stored: deque[str] = deque(maxlen=200)  # spares a twin its trip to the store
+
+    def on_message(self, body: Payload) -> None:
+        """A mention arrives twice, as `message` and `app_mention`: both make the same job."""
+        event = body["event"]
+        channel, shared = event["channel"], bool(body.get("is_ext_shared_channel"))
+        if event.get("subtype") == "message_changed":
+            message, previous = event["message"], event.get("previous_message") or {}
+            reworded = message.get("edited") and message.get("text") != previous.get("text")
+            if reworded and self._is_for_us(channel, previous or message):
+                self._explain_edit(channel, message, shared)
+        elif self._is_for_us(channel, event):
+            if event.get("edited") and self._was_taken(channel, event):
+                self._explain_edit(channel, event, shared)
+            else:
+                self._take(channel, event, shared)
+
+    def on_home_opened(self, body: Payload) -> None:
+        event = body["event"]
+        if event.get("tab") == "home":
+            task = tasks.ShowHome(event["user"])
+            id = f"{time.time():.6f}:{task.user}:home"
+            self._jobs.add(tasks.job(task, lane=f"home {task.user}", id=id))
+
+    def _is_for_us(self, channel: str, message: Payload) -> bool:
+        by_a_person = message.get("user") and not message.get("bot_id")
+        if not by_a_person or message.get("subtype") not in _FROM_PEOPLE:
+            return False
+        text = message.get("text") or ""
+        if self._names_us(channel, message):
+            return True
+        to_others = mentioned_users(text) or _TO_A_GROUP.search(text)
+        if to_others or not message.get("thread_ts") or channel not in self._channels:
+            return False
+        return self._sessions.exists(tasks.conversation_of(_place(channel, message)))
+
+    def _names_us(self, channel: str, message: Payload) -> bool:
+        return is_direct(channel) or self._bot_user in mentioned_users(message.get("text") or "")
+
+    def _take(self, channel: str, message: Payload, shared: bool) -> None:
+        visitor, place = _visitor(channel, message, shared), _place(channel, message)
+        id, conversation = _job_id(channel, message), tasks.conversation_of(place)
+        if id in self._stored and not message.get("files"):
+            return
+        if reason := self._allowance.take(visitor.user, id):
+            if not self._jobs.known(id) and self._allowance.take_refusal(visitor.user, id):
+                self._explain(tasks.Explain(visitor, place, reason), f"{id}:refused")
+            return
+        self._sessions.begin(conversation)
+        text = plain_text(message.get("text") or "", self._bot_user)
+        if message.get("files"):
+            self._explain(tasks.Explain(visitor, place, "file"), f"{id}:file")
+        if text.strip() or not message.get("files"):
+            task = tasks.Answer(visitor, place, text, time.time(), self._names_us(channel, message))
+            self._jobs.add(tasks.job(task, lane=conversation, id=id))
+            self._stored.append(id)
+
+    def _was_taken(self, channel: str, message: Payload) -> bool:
+        """An edit can also be what adds the mention, and is then a request like any other."""
+        age = float(message["edited"].get("ts", message["ts"])) - float(message["ts"])
+        forgotten = age > self._keep_jobs.total_seconds()
+        return forgotten or self._jobs.known(_job_id(channel, message))
+
+    def _explain_edit(self, channel: str, message: Payload, shared: bool) -> None:
+        task = tasks.Explain(_visitor(channel, message, shared), _place(channel, message), "edit")
+        self._explain(task, f"{_job_id(channel, message)}:edit:{message['edited'].get('ts')}")
+
+    def _explain(self, task: tasks.Explain, id: str) -> None:
+        self._jobs.add(tasks.job(task, lane=f"explain {task.visitor.user}", id=id))
+
+
+def _job_id(channel: str, message: Payload) -> str:
+    return f"{message['ts']}:{channel}"
+
+
+def _place(channel: str, message: Payload) -> Place:
+    return Place(channel, message.get("thread_ts") or message["ts"])
+
+
+def _visitor(channel: str, message: Payload, shared: bool) -> Visitor:
+    return Visitor(
+        message["user"], message.get("user_team") or message.get("team"), channel, shared
+    )

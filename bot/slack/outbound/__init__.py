@@ -1,0 +1,1 @@
+"""Delivers messages, cards and files to Slack, once each and in order."""

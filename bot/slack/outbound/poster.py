@@ -1,0 +1,192 @@
+"""Posts each message once, in its thread's order, through outages and lost answers.
+
+A post is reserved in the store before it is sent, and carries its key as metadata. When we
+cannot tell whether it arrived, we look for that key in the thread before sending again.
+"""
+
+import hashlib
+import json
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from bot.slack.api import NoAnswer, Rejected, SlackApi
+from bot.slack.people import Workspace
+from bot.slack.views.message import Message
+from bot.store.jobs import Jobs, TryAgain
+from bot.store.posts import GIVEN_UP, Place, Post, Posts
+
+log = logging.getLogger(__name__)
+
+_EVENT_TYPE = "ordergate_post"
+_NOT_KNOWN = "?"  # in place of a digest
+# No simpler message would fare better after one of these.
+_HOPELESS = {"channel_not_found", "not_in_channel", "is_archived", "message_not_found"}
+# Seconds of Slack's own internal errors, after which the message is taken to be their cause.
+_SIMPLIFY_AFTER, _GIVE_UP_AFTER = 90, 900
+
+
+def metadata(key: str) -> dict[str, Any]:
+    return {"event_type": _EVENT_TYPE, "event_payload": {"outbox_id": key}}
+
+
+def digest(message: Message) -> str:
+    return hashlib.sha256(json.dumps(message.blocks).encode()).hexdigest()[:32]
+
+
+class Poster:
+    def __init__(self, api: SlackApi, workspace: Workspace, posts: Posts, jobs: Jobs) -> None:
+        self.api = api
+        self.posts = posts
+        self.insist = jobs.insist
+        self.check_still_ours = jobs.check_still_ours
+        self._workspace = workspace
+        self._jobs = jobs
+
+    def post(self, key: str, place: Place, message: Message, change: int | None = None) -> Post:
+        return self.send(self.reserve([key], place, change)[0], message)
+
+    def reserve(self, keys: Sequence[str], place: Place, change: int | None = None) -> list[Post]:
+        return self.posts.reserve(keys, place, self._jobs.current(), change) if keys else []
+
+    def send(self, post: Post, message: Message) -> Post:
+        began = time.monotonic()
+
+        def post_message(version: Message) -> str:
+            self.check_still_ours()
+            answer = self.api.call(
+                "chat.postMessage",
+                channel=post.place.channel,
+                thread_ts=post.place.thread,
+                text=version.text,
+                blocks=version.blocks,
+                metadata=metadata(post.key),
+                unfurl_links=False,
+                unfurl_media=False,
+            )
+            if post.place.thread and not answer.get("message", answer).get("thread_ts"):
+                log.warning("The first message of a thread is gone, so Slack posted in its channel")
+            return str(answer["ts"])
+
+        return self.once(
+            post,
+            lambda: _degrading(message, post_message, began),
+            self._has_key(post),
+            digest(message),
+        )
+
+    def once(
+        self,
+        post: Post,
+        deliver: Callable[[], str],
+        is_it: Callable[[dict[str, Any]], bool],
+        shows: str = _NOT_KNOWN,
+    ) -> Post:
+        """Gives the post with its message id, GIVEN_UP, or None if another job is delivering it."""
+        if post.message is None and post.job != self._jobs.current():
+            if self._jobs.any_unfinished((post.job,)):
+                return post
+            self.posts.update(post.key, job=self._jobs.current())
+            post = self.posts.get(post.key) or post
+        if post.message is not None:
+            return post
+        if post.behind:
+            self.insist(lambda: self._check_is_next(post))
+        in_doubt = not post.untried
+
+        def attempt() -> tuple[str, str]:
+            nonlocal in_doubt
+            if in_doubt and (found := self.find(post, is_it)):
+                return found, _NOT_KNOWN
+            try:
+                return deliver(), shows
+            except NoAnswer:
+                in_doubt = True
+                raise
+
+        message, shown = self.insist(attempt)
+        self.insist(lambda: self.posts.update(post.key, message=message, digest=shown))
+        return replace(post, message=message, digest=shown)
+
+    def update(self, post: Post, message: Message) -> bool:
+        """Makes a posted message show this. False if Slack will not have it."""
+        shows, began = digest(message), time.monotonic()
+        if post.digest == shows:
+            return True
+
+        def update_message(version: Message) -> str:
+            self.api.call(
+                "chat.update",
+                channel=post.place.channel,
+                ts=post.message,
+                text=version.text,
+                blocks=version.blocks,
+                metadata=metadata(post.key),
+                parse="none",
+            )
+            return shows
+
+        updated = self.insist(lambda: _degrading(message, update_message, began)) != GIVEN_UP
+        self.posts.update(post.key, digest=shows)
+        return updated
+
+    def recover(self, post: Post) -> Post:
+        """Looks for a post whose answer never came, without sending anything."""
+        if post.message is None and (found := self.find(post, self._has_key(post))):
+            self.posts.update(post.key, message=found, digest=_NOT_KNOWN)
+            return replace(post, message=found, digest=_NOT_KNOWN)
+        return post
+
+    def find(self, post: Post, is_it: Callable[[dict[str, Any]], bool]) -> str | None:
+        """The newest of our own messages in the post's place that passes the test."""
+        where: dict[str, Any] = {"channel": post.place.channel, "include_all_metadata": True}
+        try:
+            if post.place.thread:
+                thread = post.place.thread
+                messages = self.api.pages("conversations.replies", "messages", ts=thread, **where)
+            else:
+                messages = self.api.call("conversations.history", limit=999, **where)["messages"]
+        except Rejected as refusal:
+            # Better a message twice than never.
+            log.warning("Cannot look for a post that may have arrived: %s", refusal.code)
+            return None
+        ours = self._workspace
+        own = (m for m in messages if m.get("bot_id") == ours.bot or m.get("user") == ours.bot_user)
+        return max((str(message["ts"]) for message in own if is_it(message)), default=None)
+
+    def whisper(self, user: str, place: Place, message: Message) -> None:
+        """Shown to one person, and never part of the record."""
+        began = time.monotonic()
+
+        def post_ephemeral(version: Message) -> str:
+            where = {"channel": place.channel, "thread_ts": place.thread, "user": user}
+            self.api.call("chat.postEphemeral", text=version.text, blocks=version.blocks, **where)
+            return user
+
+        self.insist(lambda: _degrading(message, post_ephemeral, began))
+
+    def _check_is_next(self, post: Post) -> None:
+        if self._jobs.any_unfinished(self.posts.jobs_ahead(post.place, self._jobs.current())):
+            raise TryAgain
+
+    def _has_key(self, post: Post) -> Callable[[dict[str, Any]], bool]:
+        wanted = metadata(post.key)["event_payload"]
+        return lambda message: (message.get("metadata") or {}).get("event_payload") == wanted
+
+
+def _degrading(message: Message | None, send: Callable[[Message], str], began: float) -> str:
+    while message:
+        try:
+            return send(message)
+        except Rejected as refusal:
+            log.warning("Slack refused a message: %s", refusal.code)
+            message = None if refusal.code in _HOPELESS else message.simpler
+        except NoAnswer as error:
+            patience = _SIMPLIFY_AFTER if message.simpler else _GIVE_UP_AFTER
+            if not error.choked or time.monotonic() - began < patience:
+                raise
+            log.warning("Slack keeps failing on a message: %s", error.cause)
+            message = message.simpler
+    return GIVEN_UP

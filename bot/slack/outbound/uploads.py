@@ -1,0 +1,68 @@
+"""Shares a file into a thread, once, without holding it in memory."""
+
+import logging
+import os
+import time
+import urllib.request
+from http.client import HTTPException
+from typing import IO, Any
+
+from bot.slack.api import NoAnswer, Rejected
+from bot.slack.outbound.poster import Poster
+from bot.store.jobs import TryAgain
+from bot.store.posts import GIVEN_UP, Post
+
+log = logging.getLogger(__name__)
+
+# Slack's API answers while its upload host does not: after this long, a firewall is to blame.
+_UPLOAD_PATIENCE = 180
+_SHARING_SECONDS = 5  # a shared file takes a while to appear in its thread
+
+
+def upload(poster: Poster, post: Post, name: str, file: IO[bytes]) -> bool:
+    """`name` must be unique in the thread: after a lost answer, it is how the file is found."""
+    uploaded: list[str] = []
+    failures: list[float] = []
+
+    def send_file() -> str:
+        length = file.seek(0, os.SEEK_END)
+        slot = poster.api.call("files.getUploadURLExternal", filename=name, length=length)
+        try:
+            _send_bytes(poster, slot["upload_url"], file, length)
+        except (OSError, HTTPException) as error:
+            failures.append(time.monotonic())
+            if failures[-1] - failures[0] > _UPLOAD_PATIENCE:
+                raise Rejected("upload_failed") from error
+            raise TryAgain(cause=type(error).__name__) from error
+        return str(slot["file_id"])
+
+    def share(file_id: str) -> str:
+        where = {"channel_id": post.place.channel, "thread_ts": post.place.thread}
+        try:
+            files = [{"id": file_id, "title": name}]
+            poster.api.call("files.completeUploadExternal", files=files, **where)
+        except NoAnswer as error:
+            uploaded.clear()  # an upload can be completed only once
+            raise NoAnswer(error.cause, _SHARING_SECONDS) from error
+        return file_id
+
+    def deliver() -> str:
+        try:
+            if not uploaded:
+                uploaded.append(send_file())
+            return share(uploaded[0])
+        except Rejected as refusal:
+            log.warning("Slack refused a file: %s", refusal.code)
+            return GIVEN_UP
+
+    def is_it(message: dict[str, Any]) -> bool:
+        return any(shared.get("name") == name for shared in message.get("files", []))
+
+    return poster.once(post, deliver, is_it).message != GIVEN_UP
+
+
+def _send_bytes(poster: Poster, url: str, file: IO[bytes], length: int) -> None:
+    # The SDK's uploader reads the whole file into memory.
+    file.seek(0)
+    request = urllib.request.Request(url, data=file, headers={"Content-Length": str(length)})
+    urllib.request.urlopen(request, timeout=120, context=poster.api.client.ssl).close()

@@ -1,0 +1,96 @@
+"""What Slack knows of this workspace's people, groups and channels, remembered briefly."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bot.approvals.change import is_group
+from bot.slack.api import Rejected, SlackApi
+from bot.store.jobs import TryAgain
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_REMEMBERED_SECONDS = 30.0
+_STALE_SECONDS = 300.0  # how long it is still good while Slack is not answering
+_MOST_REMEMBERED = 5_000
+
+
+@dataclass(frozen=True)
+class Workspace:
+    url: str
+    team: str
+    enterprise: str | None
+    bot_user: str
+    bot: str
+
+    def link(self, channel: str, message: str, thread: str | None = None) -> str:
+        link = f"{self.url.rstrip('/')}/archives/{channel}/p{message.replace('.', '')}"
+        return f"{link}?thread_ts={thread}&cid={channel}" if thread else link
+
+
+def workspace_of(api: SlackApi) -> Workspace:
+    us = api.call("auth.test")
+    return Workspace(us["url"], us["team_id"], us.get("enterprise_id"), us["user_id"], us["bot_id"])
+
+
+class Directory:
+    """`fresh` asks Slack again. What Slack refuses to tell comes back empty."""
+
+    def __init__(self, api: SlackApi) -> None:
+        self._api = api
+        self._known: dict[tuple[str, str], tuple[float, Any]] = {}
+
+    def user(self, user: str, fresh: bool = False) -> dict[str, Any]:
+        def ask() -> dict[str, Any]:
+            return dict(self._api.call("users.info", user=user, include_locale=True)["user"])
+
+        return self._remembered("user", user, fresh, ask) or {}
+
+    def name(self, user: str) -> str:
+        profile = self.user(user)
+        return str(profile.get("real_name") or profile.get("name") or user)
+
+    def channel(self, channel: str) -> dict[str, Any]:
+        def ask() -> dict[str, Any]:
+            return dict(self._api.call("conversations.info", channel=channel)["channel"])
+
+        return self._remembered("channel", channel, False, ask) or {}
+
+    def members(self, channel: str, fresh: bool = False) -> frozenset[str]:
+        def ask() -> frozenset[str]:
+            return frozenset(self._api.pages("conversations.members", "members", channel=channel))
+
+        return self._remembered("members", channel, fresh, ask) or frozenset()
+
+    def group(self, group: str, fresh: bool = False) -> frozenset[str]:
+        def ask() -> frozenset[str]:
+            return frozenset(self._api.call("usergroups.users.list", usergroup=group)["users"])
+
+        return self._remembered("group", group, fresh, ask) or frozenset()
+
+    def people(self, users_and_groups: Iterable[str]) -> set[str]:
+        return {
+            user for id in users_and_groups for user in (self.group(id) if is_group(id) else [id])
+        }
+
+    def _remembered(self, kind: str, id: str, fresh: bool, ask: Callable[[], T]) -> T | None:
+        asked_at, known = self._known.get((kind, id), (None, None))
+        value: T | None = known
+        if fresh or asked_at is None or time.monotonic() - asked_at > _REMEMBERED_SECONDS:
+            try:
+                value = ask()
+            except Rejected as refusal:
+                log.warning("Slack would not describe the %s %s: %s", kind, id, refusal.code)
+                value = None
+            except TryAgain:
+                if fresh or asked_at is None or time.monotonic() - asked_at > _STALE_SECONDS:
+                    raise
+                return value
+            if len(self._known) > _MOST_REMEMBERED:
+                self._known.clear()
+            self._known[kind, id] = (time.monotonic(), value)
+        return value

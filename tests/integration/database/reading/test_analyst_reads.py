@@ -1,0 +1,127 @@
+"""Everyday and not so everyday reads give the very values that the database gives."""
+
+import pytest
+
+from bot.database.config import Exposure
+from bot.database.values import MASK, cell
+from tests.support.statements import refusal, statements
+
+pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
+
+KEYWORDS = """date time year value type comment level position start format name data text
+timestamp first last next filter view session temp top cache replace end window range rows key index
+offset interval lock match charset rollback cube qualify""".split()  # noqa: SIM905
+SCHEMA = [
+    "CREATE TABLE users"
+    " (id integer PRIMARY KEY, login text, boss_id integer, password_hash text, prefs JSON)",
+    """INSERT INTO users VALUES (1, 'ann', NULL, 'HASH1', '{"a": 1}'),
+    (2, 'bob', 1, 'HASH2', '{"b": 2}'), (3, 'cy', 2, NULL, '{}')""",
+    "CREATE TABLE events (id integer PRIMARY KEY, doc JSON)",
+    """INSERT INTO events VALUES (1, '{"a": {"b": "c"}, "n": 1, "tags": ["x", "y"]}')""",
+    "CREATE TABLE 訂單 (客戶 text, 金額 integer)",
+    "INSERT INTO 訂單 VALUES ('王', 3), ('林', 4)",
+    "CREATE TABLE `Mixed Case` (`Total Due` integer, `order` integer)",
+    "INSERT INTO `Mixed Case` VALUES (1, 2)",
+    f"CREATE TABLE words AS SELECT {', '.join(f'1 AS `{word}`' for word in KEYWORDS)}",
+    "CREATE VIEW paid AS SELECT o.id, c.name FROM orders o JOIN customers c ON c.id = o.customer_id"
+    " WHERE status IN ('Paid', 'Shipped')",
+    "CREATE VIEW logins AS SELECT id, upper(login) AS login, password_hash AS h FROM users",
+]
+EXTRAS = {
+    "sqlite": [
+        "CREATE INDEX by_status ON orders (status)",
+        "CREATE VIRTUAL TABLE docs USING fts5(body)",
+        "INSERT INTO docs VALUES ('green tea')",
+    ],
+    "mysql": ["CREATE TABLE docs (body text, FULLTEXT (body))", "INSERT INTO docs VALUES ('tea')"],
+    "postgresql": [
+        *(f"CREATE EXTENSION {x}" for x in ("pg_trgm", "unaccent", "fuzzystrmatch", "hstore")),
+        "CREATE TYPE mood AS ENUM ('ok')",
+        "CREATE TYPE region AS ENUM ('north')",
+        "CREATE TYPE registration_state AS ENUM ('yes')",
+        "CREATE SCHEMA sales",
+        "CREATE TABLE sales.refunds AS SELECT 1 AS id",
+        "CREATE MATERIALIZED VIEW monthly AS SELECT date_trunc('month', placed_on)::date AS month,"
+        " sum(amount) FILTER (WHERE status LIKE 'P%') FROM orders GROUP BY 1",
+    ],
+}
+
+
+@pytest.fixture
+def warehouse(shop):
+    postgres = shop.engine == "postgresql"
+    for sql in SCHEMA:
+        shop.run(sql.replace("`", '"').replace("JSON", "jsonb") if postgres else sql)
+    shop.run(*EXTRAS[shop.engine])
+    return shop
+
+
+def printed(engine, connection, sql):
+    """The rows as the server prints them."""
+    if engine == "postgresql":
+        result = connection.execute(sql).pgresult
+        return [
+            [postgres_text(result, row, column) for column in range(result.nfields)]
+            for row in range(result.ntuples)
+        ]
+    if engine == "mysql":
+        connection.decoders = {}
+    cursor = connection.cursor()
+    cursor.execute(sql)
+    return [[text(cell(value)) for value in row] for row in cursor.fetchall()]
+
+
+def postgres_text(result, row, column):
+    value = result.get_value(row, column)
+    if value is not None and result.ftype(column) == 16:
+        return "true" if value == b"t" else "false"
+    return None if value is None else value.decode()
+
+
+def text(value):
+    return None if value is None else str(value)
+
+
+def test_every_value_is_the_databases_own_but_for_the_password(warehouse):
+    # With something to hide, a view that cannot be followed would vanish.
+    gate, wrong = warehouse.gate(exposure=Exposure(hide=("page_views",))), {}
+    connection = warehouse.connect()
+    for sql in statements("analyst_reads.txt", warehouse.engine):
+        if reason := refusal(gate.read, sql):
+            wrong[sql] = reason
+            continue
+        result = gate.read(sql)
+        secret = [column.name in ("password_hash", "h") for column in result.columns]
+        expected = [
+            [MASK if hide else value for value, hide in zip(row, secret, strict=True)]
+            for row in printed(warehouse.engine, connection, sql)
+        ]
+        if [list(map(text, row)) for row in result.rows] != expected:
+            wrong[sql] = result.rows
+    connection.close()
+    assert wrong == {}
+
+
+def test_a_column_may_have_any_name_that_the_engine_allows(warehouse):
+    gate = warehouse.gate()
+    names = ["charset", "rollback", "cube", "qualify"]
+    names += {"sqlite": ["interval", "offset", "lock"], "postgresql": ["interval", "lock"]}.get(
+        warehouse.engine, ["window"]
+    )
+    for name in names:
+        sql = f"SELECT {name} FROM words WHERE {name} = 1 AND {name} IN (1) ORDER BY {name}"
+        assert gate.read(sql).rows == ((1,),), sql
+        assert gate.action_of(f"UPDATE words SET {name} = 2 WHERE {name} = 1") == "update", name
+
+
+@pytest.mark.engines("postgresql")
+def test_a_keyword_as_an_alias_or_an_odd_operator_hides_no_use_of_a_secret(warehouse):
+    gate = warehouse.gate()
+    assert gate.read("SELECT t.table FROM (SELECT 'a' AS table) t").rows == (("a",),)
+    for sql in [
+        "SELECT password_hash AS interval FROM users ORDER BY interval",
+        "SELECT upper(t.table) FROM (SELECT password_hash AS table FROM users) t",
+        "SELECT 'HASH' <% password_hash FROM users",
+        'SELECT password_hash COLLATE pg_catalog."C" FROM users',
+    ]:
+        assert "masked" in refusal(gate.read, sql), sql
