@@ -1,4 +1,4 @@
-"""The desk in this process, and the bare driver that it is compared with."""
+"""The approvals layer in this process, and the bare driver that it is compared with."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
-from bot.approvals.audit import now
 from bot.approvals.change import Change, Person, Request, State
 from bot.approvals.policy.model import Policy
-from bot.approvals.service import Desk
+from bot.clock import utc_now
 from bot.database.config import Exposure, Limits
 from bot.database.gate import Gate
 from bot.store.store import Store
+from tests.support.approvals import Process
 from tests.support.databases import Database
 from tests.support.fake_slack import COLLEAGUE, DBA
 
@@ -24,27 +24,28 @@ def store_url(folder: Path) -> str:
 
 
 @contextmanager
-def open_desk(database: str, folder: Path, mask: tuple[str, ...] = ()) -> Iterator[Desk]:
+def start(database: str, folder: Path, mask: tuple[str, ...] = ()) -> Iterator[Process]:
     with (
         closing(Gate(database, exposure=Exposure(mask=mask), limits=_LIMITS)) as gate,
         closing(Store(store_url(folder))) as store,
     ):
-        yield Desk(gate, store, Policy(approvers=(DBA,)))
+        yield Process(gate, store, Policy(approvers=(DBA,)))
 
 
 def request() -> Request:
-    return Request(uuid4().hex, uuid4().hex, Person(COLLEAGUE, "Asker"), "Please do this", now())
+    return Request(
+        uuid4().hex, uuid4().hex, Person(COLLEAGUE, "Asker"), "Please do this", utc_now()
+    )
 
 
-def propose(desk: Desk, sql: str, rows: int) -> Change:
-    change = desk.propose(request(), uuid4().hex, [sql], "To measure it.")
+def propose(process: Process, sql: str, rows: int) -> Change:
+    change = process.propose(request(), sql)
     assert sum(effect.count for effect in change.summary.effects) == rows, change.summary
     return change
 
 
-def approve(desk: Desk, change: Change) -> None:
-    desk.mark_shown(change.id)
-    applied = desk.approve(change.id, Person(DBA, "Approver"))
+def approve(process: Process, change: Change) -> None:
+    applied = process.approve(change.id, Person(DBA, "Approver"))
     assert applied.state is State.APPLIED, applied.outcome
 
 

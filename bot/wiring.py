@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
+from bot.approvals.assembly import Approvals, assemble
+from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.policy.model import Policy
-from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.assistant.models import open_model
 from bot.database.errors import Refused, Unavailable
@@ -14,7 +15,7 @@ from bot.sample import ensure_sample
 from bot.settings.checks import policy_problems
 from bot.settings.model_choice import model_config
 from bot.settings.policy_file import BadPolicy, fit_to_database
-from bot.settings.policy_reload import PolicyWatch
+from bot.settings.policy_reload import PolicyReloader
 from bot.settings.variables import BadSettings, Settings, reveal, sample_file
 from bot.slack.config import SlackConfig
 from bot.store.store import Store, StoreError
@@ -22,8 +23,12 @@ from bot.store.store import Store, StoreError
 
 @dataclass(frozen=True)
 class Core:
+    """What both surfaces are built on."""
+
+    gate: Gate
     store: Store
-    desk: Desk
+    policy: CurrentPolicy
+    approvals: Approvals
     assistant: Assistant
 
 
@@ -36,9 +41,11 @@ def open_core(settings: Settings, policy: Policy) -> Iterator[Core]:
         store = stack.enter_context(open_store(settings))
         config = model_config(settings)
         model = stack.enter_context(closing(open_model(config))) if config else None
-        reload = PolicyWatch(settings.policy, settings, gate) if settings.policy else None
-        desk = Desk(gate, store, policy, keep_images=settings.keep_images, reload_policy=reload)
-        yield Core(store, desk, Assistant(desk, store.sessions, model))
+        reload = PolicyReloader(settings.policy, settings, gate) if settings.policy else None
+        current = CurrentPolicy(gate, policy, reload)
+        approvals = assemble(gate, store, current, settings.retention)
+        assistant = Assistant(gate, current, approvals, store.sessions, model)
+        yield Core(gate, store, current, approvals, assistant)
 
 
 @contextmanager
@@ -85,7 +92,6 @@ def slack_config(settings: Settings, port: int | None) -> SlackConfig:
         requests_per_minute=settings.requests_per_minute,
         max_queued=settings.max_queued,
         workers=settings.workers,
-        keep_sessions=settings.keep_sessions,
         keep_jobs=settings.keep_jobs,
     )
 

@@ -9,7 +9,7 @@ from benchmarks.figures import Figure
 from benchmarks.lab import ENGINE_NAMES, Lab
 from benchmarks.meters import apart, medians, peak_growth_mb, wall_ms
 from benchmarks.tables import FIRST_ID
-from bot.approvals.service import Desk
+from tests.support.approvals import Process
 
 LINEAR = 1.5  # how much dearer a row may be at ten times the size
 
@@ -24,12 +24,12 @@ def _on_engine(lab: Lab, engine: str) -> Iterator[Figure]:
     name, previews = ENGINE_NAMES[engine], {}
     with (
         lab.orders(engine, max(repeats) * 11 // 10, detailed=True) as orders,
-        in_process.open_desk(orders.url, lab.folder()) as desk,
+        in_process.start(orders.url, lab.folder()) as process,
         in_process.bare_cursor(orders) as cursor,
     ):
-        _round(desk, cursor, 10)
+        _round(process, cursor, 10)
         for rows, times in repeats.items():
-            fetch, bare, *ours = medians(times, partial(_round, desk, cursor, rows))
+            fetch, bare, *ours = medians(times, partial(_round, process, cursor, rows))
             previews[rows], apply, preview_undo, undo = ours
             what = f"{name}, {rows:,} rows"
             yield Figure(f"{what}: preview", previews[rows], "ms", fetch, "fetch", at_most=2)
@@ -43,7 +43,7 @@ def _on_engine(lab: Lab, engine: str) -> Iterator[Figure]:
         yield Figure(f"{what}: preview's {kind}", costs[rows], unit, *tenfold, at_most=LINEAR)
 
 
-def _round(desk: Desk, cursor, rows: int) -> list[float]:
+def _round(process: Process, cursor, rows: int) -> list[float]:
     """Leaves the rows as it found them."""
     query, made = f"SELECT * FROM orders {_where(rows)}", []
     fetch = wall_ms(in_process.fetch, cursor, query)
@@ -54,17 +54,17 @@ def _round(desk: Desk, cursor, rows: int) -> list[float]:
     return [
         fetch,
         sum(there_and_back) / 2,
-        wall_ms(lambda: made.append(in_process.propose(desk, _update(rows), rows))),
-        wall_ms(in_process.approve, desk, made[0]),
-        wall_ms(lambda: made.append(desk.undo(made[0].id, in_process.request()))),
-        wall_ms(in_process.approve, desk, made[1]),
+        wall_ms(lambda: made.append(in_process.propose(process, _update(rows), rows))),
+        wall_ms(in_process.approve, process, made[0]),
+        wall_ms(lambda: made.append(process.undo(made[0].id, in_process.request()))),
+        wall_ms(in_process.approve, process, made[1]),
     ]
 
 
 def _preview_peak(database: str, folder: Path, rows: int) -> float:
-    with in_process.open_desk(database, folder) as desk:
-        in_process.propose(desk, _update(1), 1)
-        return peak_growth_mb(partial(in_process.propose, desk, _update(rows), rows))
+    with in_process.start(database, folder) as process:
+        in_process.propose(process, _update(1), 1)
+        return peak_growth_mb(partial(in_process.propose, process, _update(rows), rows))
 
 
 def _update(rows: int, status: str = "Shipped") -> str:

@@ -34,12 +34,12 @@ def _bare(engine: str, url: str, folder: Path) -> float:
 
 
 def _ours(url: str, folder: Path, rows: int) -> tuple[float, float]:
-    with in_process.open_desk(url, folder) as desk, _file(folder) as out:
+    with in_process.start(url, folder) as process, _file(folder) as out:
 
         def export() -> None:
-            assert desk.gate.export(_QUERY, out) == (rows, False)
+            assert process.gate.export(_QUERY, out) == (rows, False)
 
-        desk.gate.read(_QUERY)  # a download always follows a read
+        process.gate.read(_QUERY)  # a download always follows a read
         took = []
         grew = peak_growth_mb(lambda: took.append(wall_ms(export)))
         return took[0], grew

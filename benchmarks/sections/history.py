@@ -13,7 +13,9 @@ from benchmarks.contenders import Site
 from benchmarks.figures import Figure
 from benchmarks.lab import Lab
 from benchmarks.meters import cpu_ms_each, medians, wall_ms
-from bot.approvals import audit, transaction
+from bot.approvals import audit
+from bot.approvals.transaction import ChangeStore
+from bot.clock import utc_now
 from bot.store.event_rows import EventRow
 from bot.store.store import Store
 from tests.support.fake_slack import DBA, Posted
@@ -78,41 +80,43 @@ def _home(site: Site) -> float:
 
 def _audit(folder: Path) -> dict[str, float]:
     with closing(Store(in_process.store_url(folder))) as store:
-        events = audit.Trail(store)
+        events = audit.AuditTrail(store)
         searches = {
             "change": {"change": 7},
             "person": {"person": "Person 7"},
             "table": {"table": "table_7"},
-            "time": {"since": audit.now() - 2 * _DAY, "until": audit.now() - _DAY},
+            "time": {"since": utc_now() - 2 * _DAY, "until": utc_now() - _DAY},
         }
         costs = {f"Audit search by {by}": _search(events, asked) for by, asked in searches.items()}
         return costs | {"Audit verify": wall_ms(events.verify)}
 
 
-def _search(events: audit.Trail, filters: dict) -> float:
+def _search(events: audit.AuditTrail, filters: dict) -> float:
     assert list(events.events(**filters)), filters
     return median(wall_ms(list, events.events(**filters)) for _ in range(3))
 
 
 def _fill_store(orders: str, folder: Path, pending: int, events: int) -> None:
     with (
-        in_process.open_desk(orders, folder) as desk,
+        in_process.start(orders, folder) as process,
         closing(Store(in_process.store_url(folder))) as store,
     ):
         with store.backend.writing() as connection:
             rows = list(_past_reads(events - pending))
             connection.exec_driver_sql("INSERT INTO audit_events VALUES (?,?,?,?,?,?,?)", rows)
         sql = "UPDATE orders SET status = 'Shipped' WHERE id = 1001"
-        first = in_process.propose(desk, sql, rows=1)
-        with transaction.writing(store) as book:
-            plan = book.books.images.get(first.id, "plan")
+        first = in_process.propose(process, sql, rows=1)
+        with ChangeStore(store, process.jobs, utc_now).writing() as transaction:
+            plan = transaction.tables.images.get(first.id, "plan")
             for number in range(1, pending):
-                book.add(first, f"copy {number}", desk.gate.identity, plan, first.request.person)
+                transaction.add(
+                    first, f"copy {number}", process.gate.identity, plan, first.request.person
+                )
 
 
 def _past_reads(count: int) -> Iterator[tuple]:
     """A valid chain, one read a minute until now, made faster than the trail would append it."""
-    start, previous = audit.now() - timedelta(minutes=count), ""
+    start, previous = utc_now() - timedelta(minutes=count), ""
     for number in range(1, count + 1):
         who, table = number % 997, f"table_{number % 499}"
         body = {

@@ -33,10 +33,8 @@ def _masks(lab: Lab, rows: int) -> Iterator[Figure]:
     query = "SELECT * FROM orders"
     with (
         lab.orders("sqlite", rows, detailed=True) as orders,
-        in_process.open_desk(
-            orders.url, lab.folder(), ("orders.customer", "orders.note")
-        ) as masked,
-        in_process.open_desk(orders.url, lab.folder()) as plain,
+        in_process.start(orders.url, lab.folder(), ("orders.customer", "orders.note")) as masked,
+        in_process.start(orders.url, lab.folder()) as plain,
     ):
         gates = masked.gate, plain.gate
         ours, against = medians(15, lambda: [wall_ms(gate.read, query) for gate in gates])
@@ -62,7 +60,7 @@ def _change(
 ) -> Figure:
     """The bare change is rolled back and ours is undone, so that each meets the same rows."""
     with (
-        in_process.open_desk(database.url, lab.folder()) as desk,
+        in_process.start(database.url, lab.folder()) as process,
         in_process.bare_cursor(database) as cursor,
     ):
 
@@ -73,9 +71,9 @@ def _change(
         def both() -> list[float]:
             made = []
             against = wall_ms(bare)
-            ours = wall_ms(lambda: made.append(in_process.propose(desk, sql, rows)))
-            ours += wall_ms(in_process.approve, desk, made[0])
-            in_process.approve(desk, desk.undo(made[0].id, in_process.request()))
+            ours = wall_ms(lambda: made.append(in_process.propose(process, sql, rows)))
+            ours += wall_ms(in_process.approve, process, made[0])
+            in_process.approve(process, process.undo(made[0].id, in_process.request()))
             return [ours, against]
 
         ours, against = medians(3, both)

@@ -1,1 +1,1 @@
-"""A change's life, the policy and the audit trail."""
+"""A change's life: what people may do to it, what follows each step, and the audit trail."""

@@ -1,39 +1,40 @@
 """Runs an approved change exactly once.
 
-Just before the user's database commits, the row images are stored as an *attempt*. Only one
-worker can store it; any other rolls back. Whoever finds an attempt later asks the database what
-became of it, and nothing else is applied until that is known.
+Just before the user's database commits, the row images are stored with a *commit attempt*. Only
+one worker can store it; any other rolls back. Whoever finds an attempt later asks the database
+what became of it, and nothing else is applied until that is known.
 """
 
 import time
 import uuid
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from pydantic import TypeAdapter
 
 from bot import logs, metrics
-from bot.approvals import transaction
-from bot.approvals.audit import now
-from bot.approvals.change import Change, Outcome, State, unexpected
-from bot.approvals.policy.checks import Rules
-from bot.approvals.transaction import Ledger, loaded
+from bot.approvals.change import Change, Outcome, State, no_such_change
+from bot.approvals.drafts import Drafts
+from bot.approvals.policy.checks import PolicyChecks
+from bot.approvals.transaction import ChangeStore, ChangeTransaction, load_change
+from bot.approvals.wording import unexpected
 from bot.database.effects import Receipt, Verdict
 from bot.database.errors import Drifted, Failed, InDoubt, Overtaken, Refused, Unavailable
 from bot.database.gate import Gate
 from bot.i18n import _, speaking
 from bot.store.engine import is_outage
-from bot.store.image_rows import Attempt
-from bot.store.store import Store
+from bot.store.image_rows import CommitAttempt
 
 MAX_FRESH_CARDS = 2
-# An approval is for now. A database that stays away for longer fails the change.
-PATIENCE = timedelta(minutes=15)
-_COMMIT_SECONDS = 3.0  # an attempt younger than this is most likely just committing
+# A change that cannot run this soon after its approval fails, since the approver meant "now".
+APPROVAL_LIFETIME = timedelta(minutes=15)
+_COMMIT_SECONDS = 3.0  # an attempt younger than this is most likely still committing
 
 
 @dataclass(frozen=True)
 class _Keys:
+    """The body of a commit attempt: the keys to record once it is known to have committed."""
+
     new: tuple[str, ...] = ()
     touched: dict[str, list[str]] = field(default_factory=dict)
 
@@ -42,55 +43,76 @@ _KEYS = TypeAdapter(_Keys)
 
 
 class Applier:
-    def __init__(self, gate: Gate, store: Store, rules: Rules, keep_images: timedelta) -> None:
+    def __init__(
+        self,
+        gate: Gate,
+        changes: ChangeStore,
+        policy: PolicyChecks,
+        drafts: Drafts,
+        keep_images: timedelta,
+    ) -> None:
         self._gate = gate
-        self._store = store
-        self._rules = rules
+        self._changes = changes
+        self._policy = policy
+        self._drafts = drafts
         self._keep_images = keep_images
-        # What this process saw for itself, by token, should the store be away just then.
-        self._witnessed: dict[str, Verdict] = {}
+        # Verdicts that this process saw but could not store yet, by their attempt's token.
+        self._unsaved: dict[str, Verdict] = {}
 
-    def finish(self, change: Change) -> Change:
-        """Takes an approved change to its outcome. After Unavailable, call it again."""
+    def finish(self, change_id: int) -> Change:
+        """Takes an approved change of this database to its outcome, and leaves any other alone.
+
+        After Unavailable, call it again.
+        """
+        with self._changes.reading() as tables:
+            row = tables.changes.get(change_id)
+        if row is None:
+            raise no_such_change(change_id)
+        change = load_change(row)
         with speaking(change.request.person.locale):
-            while change.state is State.APPROVED:
-                try:
-                    self.settle()
-                    change = self._apply(change)
-                except Unavailable as error:
-                    if _since_approval(change) > PATIENCE:
-                        change = self.abandon(change, str(error))
-                    if change.state is State.APPROVED:
-                        raise
-                except Exception as error:
-                    if is_outage(error):
-                        raise
-                    why = unexpected(error)
-                    if (change := self.abandon(change, why)).state is State.APPROVED:
-                        raise Unavailable(why) from error
+            while change.state is State.APPROVED and row.database == self._gate.identity:
+                change = self._try_to_finish(change)
         return change
 
-    def abandon(self, change: Change, why: str) -> Change:
+    def abandon(self, change_id: int, why: str) -> Change:
         """Fails an approved change, unless it may have been committed."""
-        with transaction.writing(self._store) as book:
-            if self._is_untouched(book, change):
-                return book.close(change, State.FAILED, Outcome(now(), note=why))
-            return book.get(change.id)
+        with self._changes.writing() as transaction:
+            change = transaction.get(change_id)
+            if not self._has_not_run(transaction, change):
+                return change
+            return transaction.close(change, State.FAILED, Outcome(transaction.now, note=why))
 
     def settle(self) -> None:
         """Finds out what became of every attempt that was left in doubt."""
-        with self._store.reading() as books:
-            attempts = books.images.attempts(self._gate.identity)
+        with self._changes.reading() as tables:
+            attempts = tables.images.attempts(self._gate.identity)
         for attempt in attempts:
-            if verdict := self._witnessed.get(attempt.token) or self._judge(attempt):
+            if verdict := self._unsaved.get(attempt.token) or self._judge(attempt):
                 self._record(attempt, verdict)
 
-    def _judge(self, attempt: Attempt) -> Verdict | None:
-        """None once another worker has ended the attempt."""
+    def _try_to_finish(self, change: Change) -> Change:
+        try:
+            self.settle()
+            return self._apply(change.id)
+        except Unavailable as error:
+            if self._since_approval(change) > APPROVAL_LIFETIME:
+                change = self.abandon(change.id, str(error))
+            if change.state is State.APPROVED:
+                raise
+        except Exception as error:
+            if is_outage(error):
+                raise
+            why = unexpected(error)
+            if (change := self.abandon(change.id, why)).state is State.APPROVED:
+                raise Unavailable(why) from error
+        return change
+
+    def _judge(self, attempt: CommitAttempt) -> Verdict | None:
+        """Asks the database about the attempt. None once another worker has ended it."""
         while True:
-            with self._store.reading() as books:
-                images = books.images.get(attempt.change, "images")
-            age = time.time() - attempt.saved_at
+            with self._changes.reading() as tables:
+                images = tables.images.get(attempt.change, "images")
+            age = self._changes.clock().timestamp() - attempt.saved_at
             try:
                 return None if images is None else self._gate.settle(images, age)
             except Unavailable:
@@ -102,18 +124,18 @@ class Applier:
                 logs.report(error)
                 return Verdict.UNKNOWN
 
-    def _apply(self, change: Change) -> Change:
-        with self._store.reading() as books:
-            row, plan = books.changes.get(change.id), books.images.get(change.id, "plan")
+    def _apply(self, change_id: int) -> Change:
+        with self._changes.reading() as tables:
+            row, plan = tables.changes.get(change_id), tables.images.get(change_id, "plan")
         assert row, "changes are never deleted"
-        change = loaded(row)
+        change = load_change(row)
         if change.state is not State.APPROVED or plan is None:
             return change
-        if _since_approval(change) > PATIENCE:
-            return self.abandon(change, too_late())
-        saved: list[Attempt] = []
+        if self._since_approval(change) > APPROVAL_LIFETIME:
+            return self.abandon(change.id, too_late())
+        saved: list[CommitAttempt] = []
         try:
-            self._rules.check_still_allowed(change)
+            self._policy.check_still_allowed(change)
             self._gate.apply(plan, lambda receipt: self._save(change, receipt, saved))
         except (Overtaken, InDoubt):
             time.sleep(0.02)
@@ -124,90 +146,94 @@ class Applier:
             # COMMIT itself can be refused, as by a deferred constraint.
             if saved:
                 self._record(saved[-1], Verdict.ROLLED_BACK)
-            return self.abandon(change, str(error))
+            return self.abandon(change.id, str(error))
         return self._record(saved[-1], Verdict.COMMITTED)
 
-    def _save(self, change: Change, receipt: Receipt, saved: list[Attempt]) -> bool:
-        """Called with the rows locked, just before COMMIT. False makes the gate roll back."""
+    def _save(self, change: Change, receipt: Receipt, saved: list[CommitAttempt]) -> bool:
+        """Stores the attempt, with the rows locked, just before COMMIT. False means roll back."""
         keys = _KEYS.dump_json(_Keys(receipt.new_keys, receipt.touched)).decode()
-        # A live worker ends its attempt within milliseconds; that beats starting over.
+        database = self._gate.identity
+        # A live worker ends its attempt within milliseconds, so waiting beats starting over.
         for pause in (0, 0.01, 0.03, 0.1):
             if pause:
                 time.sleep(pause)
-            with transaction.writing(self._store) as book:
-                images = book.books.images
-                if book.get(change.id).state is not State.APPROVED:
+            with self._changes.writing() as transaction:
+                images = transaction.tables.images
+                if transaction.get(change.id).state is not State.APPROVED:
                     return False
-                if not images.attempts(self._gate.identity):
-                    token = uuid.uuid4().hex
-                    saved.append(Attempt(change.id, token, self._gate.identity, time.time(), keys))
+                if not images.attempts(database):
+                    at = transaction.now.timestamp()
+                    saved.append(CommitAttempt(change.id, uuid.uuid4().hex, database, at, keys))
                     images.begin_attempt(saved[-1])
                     images.put(change.id, "images", receipt.images)
                     return True
         return False
 
-    def _record(self, attempt: Attempt, verdict: Verdict) -> Change:
-        self._witnessed[attempt.token] = verdict
+    def _record(self, attempt: CommitAttempt, verdict: Verdict) -> Change:
+        self._unsaved[attempt.token] = verdict
         change = self._end_attempt(attempt, verdict)
-        self._witnessed.pop(attempt.token, None)
+        self._unsaved.pop(attempt.token, None)
         return change
 
-    def _end_attempt(self, attempt: Attempt, verdict: Verdict) -> Change:
-        with transaction.writing(self._store) as book:
-            change = book.get(attempt.change)
-            if not book.books.images.end_attempt(attempt.token):
+    def _end_attempt(self, attempt: CommitAttempt, verdict: Verdict) -> Change:
+        with self._changes.writing() as transaction:
+            change, tables, now = (
+                transaction.get(attempt.change),
+                transaction.tables,
+                transaction.now,
+            )
+            if not tables.images.end_attempt(attempt.token):
                 return change
             if verdict is Verdict.ROLLED_BACK:
-                book.books.images.drop(change.id, "images")
+                tables.images.drop(change.id, "images")
                 return change
             keys = _KEYS.validate_json(attempt.body)
-            book.books.changes.note_touched(change.id, keys.touched)
+            tables.changes.note_touched(change.id, keys.touched)
             if verdict is Verdict.UNKNOWN:
-                return book.close(change, State.UNKNOWN, Outcome(now(), new_keys=keys.new))
-            outcome = Outcome(now(), new_keys=keys.new, undo_until=now() + self._keep_images)
-            mark_undone(book, change)
-            metrics.APPROVAL_SECONDS.observe(_since_approval(change).total_seconds())
-            return book.close(change, State.APPLIED, outcome)
+                return transaction.close(change, State.UNKNOWN, Outcome(now, new_keys=keys.new))
+            outcome = Outcome(now, new_keys=keys.new, undo_until=now + self._keep_images)
+            metrics.APPROVAL_SECONDS.observe(self._since_approval(change).total_seconds())
+            return transaction.close(change, State.APPLIED, outcome)
 
     def _ask_again(self, change: Change, plan: bytes, drift: Drifted) -> Change:
+        """Closes a change whose rows have moved as stale, with a fresh card if there can be one."""
         moved = str(drift)
         if change.drifts >= MAX_FRESH_CARDS:
             advice = _(
                 "These rows keep changing, so nothing was done. "
                 "Narrow the statement to rows that are at rest, or ask at a quieter time."
             )
-            return self.abandon(change, f"{moved} {advice}")
+            return self.abandon(change.id, f"{moved} {advice}")
         draft = None
         try:
-            preview = self._gate.preview_again(plan, drift.observed)
-            draft = self._rules.successor(change, preview.summary)
+            draft = self._drafts.of_stale(change, plan, drift.observed, moved)
         except Refused as refusal:
             moved = f"{moved} {refusal}"
-        with transaction.writing(self._store) as book:
+        with self._changes.writing() as transaction:
+            change = transaction.get(change.id)
             # What looks like drift may be this very change, committed by another worker.
-            if not self._is_untouched(book, change):
-                return book.get(change.id)
+            if not self._has_not_run(transaction, change):
+                return change
             successor = None
             if draft:
-                draft = replace(draft, moved=moved, editor=change.editor, drifts=change.drifts + 1)
-                key, asker = f"after {change.id}", change.request.person
-                successor = book.add(draft, key, self._gate.identity, preview.plan, asker).id
-            return book.close(change, State.STALE, Outcome(now(), note=moved, successor=successor))
+                key, asker, database = (
+                    f"after {change.id}",
+                    change.request.person,
+                    self._gate.identity,
+                )
+                successor = transaction.add(draft.change, key, database, draft.plan, asker).id
+            outcome = Outcome(transaction.now, note=moved, successor=successor)
+            return transaction.close(change, State.STALE, outcome)
 
-    def _is_untouched(self, book: Ledger, change: Change) -> bool:
-        attempts = book.books.images.attempts(self._gate.identity)
+    def _has_not_run(self, transaction: ChangeTransaction, change: Change) -> bool:
+        attempts = transaction.tables.images.attempts(self._gate.identity)
         in_doubt = any(attempt.change == change.id for attempt in attempts)
-        return not in_doubt and book.get(change.id).state is State.APPROVED
+        return change.state is State.APPROVED and not in_doubt
+
+    def _since_approval(self, change: Change) -> timedelta:
+        approved_at = change.approvals[-1].at if change.approvals else change.created_at
+        return self._changes.clock() - approved_at
 
 
 def too_late() -> str:
     return _("It could not be run within 15 minutes of its approval.")
-
-
-def mark_undone(book: Ledger, undo: Change) -> None:
-    if undo.undoes is not None:
-        book.save(replace(book.get(undo.undoes), undone_by=undo.id))
-
-
-def _since_approval(change: Change) -> timedelta:
-    return now() - (change.approvals[-1].at if change.approvals else change.created_at)

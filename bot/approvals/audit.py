@@ -9,10 +9,14 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
 
-from bot.approvals.change import Person, Request, Tampered
+from bot.approvals.change import Person, Request
 from bot.i18n import _
 from bot.store.event_rows import EventRow
-from bot.store.store import Books, Store
+from bot.store.store import ChangeTables, Store
+
+
+class Tampered(Exception):
+    """The audit trail is not as it was written. The message says where."""
 
 
 class Kind(StrEnum):
@@ -60,21 +64,19 @@ _DEFAULT_SCHEMA = re.compile(r"^(public|dbo|main)\.", re.IGNORECASE)  # left out
 _ANCHOR = re.compile(r"[0-9a-f]{8,64}")
 
 
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-def event_about(kind: Kind, person: Person | None, request: Request | None, **rest: Any) -> Event:
+def event_about(
+    kind: Kind, at: datetime, person: Person | None, request: Request | None, **rest: Any
+) -> Event:
     if person:
         rest |= {"person": person.id, "name": person.name}
     if request:
         rest |= {"conversation": request.conversation, "link": request.link, "words": request.words}
-    return Event(kind, now(), **rest)
+    return Event(kind, at, **rest)
 
 
-def append(books: Books, event: Event) -> Event:
-    """Adds to the chain inside the transaction that makes the event true."""
-    last, previous_hash = books.events.last()
+def append(tables: ChangeTables, event: Event) -> Event:
+    """Appends the event to the chain, inside the transaction of the step that it records."""
+    last, previous_hash = tables.events.last()
     body = {name: value for name, value in vars(event).items() if name not in _IN_COLUMNS}
     row = EventRow(
         number=last + 1,
@@ -86,26 +88,26 @@ def append(books: Books, event: Event) -> Event:
         hash="",
     )
     row = row._replace(hash=_hash(previous_hash, row))
-    books.events.append(row)
+    tables.events.append(row)
     return replace(event, number=row.number, hash=row.hash)
 
 
-class Trail:
+class AuditTrail:
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def record(self, event: Event) -> Event:
-        with self._store.writing() as books:
-            return append(books, event)
+        with self._store.writing() as tables:
+            return append(tables, event)
 
     def get(self, number: int) -> Event | None:
-        with self._store.reading() as books:
-            row = books.events.get(number)
+        with self._store.reading() as tables:
+            row = tables.events.get(number)
         return _event(row) if row else None
 
     def of_change(self, change: int) -> list[Event]:
-        with self._store.reading() as books:
-            return [_event(row) for row in books.events.of_change(change)]
+        with self._store.reading() as tables:
+            return [_event(row) for row in tables.events.of_change(change)]
 
     def events(
         self,
@@ -148,8 +150,8 @@ class Trail:
     def _rows(self, **filters: Any) -> Iterator[EventRow]:
         after = None
         while True:
-            with self._store.reading() as books:
-                page = books.events.page(after, **filters)
+            with self._store.reading() as tables:
+                page = tables.events.page(after, **filters)
             if not page:
                 return
             yield from page

@@ -1,10 +1,9 @@
-"""The ways in which the desk says no."""
+"""A change, the people and the request behind it, and where it stands."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
-from bot import logs
 from bot.database.effects import Summary
 from bot.i18n import _
 
@@ -14,7 +13,7 @@ class Person:
     id: str
     name: str
     groups: frozenset[str] = frozenset()  # those of the approver groups that they belong to
-    operator: bool = False  # at the terminal, holding the database's credentials
+    in_terminal: bool = False  # the terminal's operator, and not a Slack user
     locale: str = "en"
     time_zone: str = "UTC"
 
@@ -31,11 +30,6 @@ class Request:
     link: str | None = None  # to the thread
     private: bool = False  # in a conversation that only this person reads
     channel: str | None = None  # conversations of one channel have the same readers
-
-
-def is_group(approver: str) -> bool:
-    """Whether the id names a Slack user group rather than one person."""
-    return approver.startswith("S")
 
 
 class State(StrEnum):
@@ -69,7 +63,7 @@ class Requirement:
 class Approval:
     person: Person
     at: datetime
-    own: bool = False  # of their own change: the terminal's operator, or self-approval
+    own: bool = False  # given by one of the change's authors
 
 
 @dataclass(frozen=True)
@@ -88,7 +82,7 @@ class Change:
     state: State
     database: str  # for people: "shop on db1"
     request: Request  # the message that led to it
-    reason: str  # why, in the model's words; may be empty
+    reason: str  # why, in the model's words
     summary: Summary
     authors: tuple[str, ...]  # ids of those who may not approve it
     requirement: Requirement
@@ -102,6 +96,20 @@ class Change:
     undoes: int | None = None
     undone_by: int | None = None  # the applied change that undid this one
     drifts: int = 0  # how many stale changes in a row led to this one
+    from_model: bool = False  # proposed by the model, or replacing one that was
+
+    @property
+    def automatic(self) -> bool:
+        return self.requirement.approvals == 0
+
+    @property
+    def in_terminal(self) -> bool:
+        return self.request.person.in_terminal
+
+    @property
+    def reminder_at(self) -> datetime:
+        life = self.expires_at - self.created_at
+        return self.expires_at - min(life / 2, timedelta(hours=4))
 
     @property
     def approvals_missing(self) -> int:
@@ -119,15 +127,5 @@ class Denied(Exception):
     """This person may not do this to this change now. The message tells them why."""
 
 
-class Tampered(Exception):
-    """The audit trail is not as it was written. The message says where."""
-
-
 def no_such_change(change: int) -> Denied:
     return Denied(_("There is no change {id}.").format(id=change))
-
-
-def unexpected(error: BaseException) -> str:
-    """Logs the error, and gives the words that tell a person how to find it."""
-    message = _("Something went wrong. The reference in the log is {reference}.")
-    return message.format(reference=logs.report(error))

@@ -1,60 +1,60 @@
-"""What happens to changes with time: the reminder, expiry, and letting go of row images."""
+"""What happens to a pending change with time: one reminder, and then its expiry."""
 
-from datetime import datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime
 
-from bot.approvals import transaction
+from bot.approvals import follow_ups
 from bot.approvals.applier import Applier, too_late
-from bot.approvals.audit import Kind, now
 from bot.approvals.change import Change, Outcome, State
-from bot.approvals.queries import without_rows
-from bot.approvals.transaction import Ledger, loaded
-from bot.store.store import Store
+from bot.approvals.transaction import ChangeStore, ChangeTransaction
+from bot.database.errors import Unavailable
+
+_TIMERS_AT_ONCE = 50  # in one transaction, which the acks of new messages wait for
 
 
-def expire_if_due(book: Ledger, change: Change, at: datetime) -> Change:
+def expire_if_due(transaction: ChangeTransaction, change: Change, at: datetime) -> Change:
     if change.state is State.PENDING and change.expires_at <= at:
-        return book.close(change, State.EXPIRED, Outcome(now()))
+        return transaction.close(change, State.EXPIRED, Outcome(transaction.now))
     return change
 
 
-class Clock:
-    def __init__(
-        self, store: Store, applier: Applier, database: str, keep_images: timedelta
-    ) -> None:
-        self._store = store
+class Expiry:
+    def __init__(self, changes: ChangeStore, applier: Applier, database: str) -> None:
+        self._changes = changes
         self._applier = applier
         self._database = database
-        self.keep_images = keep_images
 
-    def due(self) -> list[tuple[int, float]]:
-        """Changes that `tick` has something to do for, each with the time it fell due."""
-        with self._store.reading() as books:
-            return list(books.changes.due(self._database, now().timestamp()))
-
-    def tick(self, change_id: int) -> Change:
-        with transaction.writing(self._store) as book:
-            change = expire_if_due(book, book.get(change_id), now())
-            if change.state.open and now() < change.expires_at:
-                self._remind_once(book, change)
-        if change.state is State.APPROVED and change.expires_at <= now():
-            # Only a terminal that was killed leaves one behind. It is too late to run it.
-            self._applier.settle()
-            return self._applier.abandon(change, too_late())
+    def remind_or_expire(self, change_id: int, due: float) -> Change:
+        with self._changes.writing() as transaction:
+            # The timer fired by another replica's clock, which may be ahead of ours.
+            at = max(transaction.now, datetime.fromtimestamp(due, UTC))
+            change = expire_if_due(transaction, transaction.get(change_id), at)
+            if change.state is State.PENDING and change.reminder_at <= at:
+                transaction.remind(change)
         return change
 
-    def prune(self) -> None:
-        closed_before = (now() - self.keep_images).timestamp()
-        while True:
-            with transaction.writing(self._store) as book:
-                old = book.books.changes.with_images(closed_before, limit=50)
-                for row in old:
-                    book.books.images.drop(row.id, "plan")
-                    book.books.images.drop(row.id, "images")
-                    book.save(without_rows(loaded(row)))
-            if not old:
-                return
+    def sync_timers(self) -> None:
+        """Deletes the timers of closed changes, and sets any that an open change lacks."""
+        jobs, now = self._changes.jobs, self._changes.clock()
+        stored = jobs.delayed()  # read first, so that a timer set meanwhile is not deleted
+        with self._changes.reading() as tables:
+            open_changes = tables.changes.due_times(terminal=False)
+        wanted = [(follow_ups.timer(c.id, c.due_at, now), c.database) for c in open_changes]
+        jobs.delete(stored - {timer.id for timer, _database in wanted})
+        missing = [t for t, database in wanted if t.id not in stored and database == self._database]
+        for start in range(0, len(missing), _TIMERS_AT_ONCE):
+            jobs.add(*missing[start : start + _TIMERS_AT_ONCE])
 
-    def _remind_once(self, book: Ledger, change: Change) -> None:
-        first_time = book.books.changes.put_off(change.id, until=change.expires_at.timestamp())
-        if first_time and change.state is State.PENDING:
-            book.note(change, Kind.REMINDED, None)
+    def close_abandoned(self) -> None:
+        """Closes the expired changes of terminals that were killed. Those have no timers."""
+        now = self._changes.clock()
+        with self._changes.reading() as tables:
+            open_changes = tables.changes.due_times(terminal=True)
+        for row in open_changes:
+            if row.database == self._database and row.due_at <= now.timestamp():
+                with self._changes.writing() as transaction:
+                    change = expire_if_due(transaction, transaction.get(row.id), now)
+                if change.state is State.APPROVED and change.expires_at <= now:
+                    with suppress(Unavailable):  # the next call tries again
+                        self._applier.settle()
+                        self._applier.abandon(change.id, too_late())

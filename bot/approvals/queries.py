@@ -6,23 +6,23 @@ from itertools import islice
 
 from bot.approvals.change import Change, Person, State, no_such_change
 from bot.approvals.policy.checks import among
-from bot.approvals.transaction import loaded
+from bot.approvals.transaction import load_change
 from bot.store.store import Store
 
 _PAGE = 100
-# Someone who can approve none of them must not make us read every pending change.
+# The most pages to search, lest someone who may approve nothing makes us read every change.
 _MAX_PAGES = 20
 
 
-class Changes:
+class ChangeQueries:
     def __init__(self, store: Store, database: str) -> None:
         self._store = store
         self._database = database
 
     def get(self, change: int) -> Change | None:
-        with self._store.reading() as books:
-            row = books.changes.get(change)
-        return loaded(row) if row else None
+        with self._store.reading() as tables:
+            row = tables.changes.get(change)
+        return load_change(row) if row else None
 
     def require(self, change: int) -> Change:
         if found := self.get(change):
@@ -30,14 +30,15 @@ class Changes:
         raise no_such_change(change)
 
     def by_key(self, key: str) -> Change | None:
-        with self._store.reading() as books:
-            row = books.changes.by_key(key)
-        return loaded(row) if row else None
+        with self._store.reading() as tables:
+            row = tables.changes.by_key(key)
+        return load_change(row) if row else None
 
-    def latest_twin(self, conversation: str, fingerprint: str) -> Change | None:
-        with self._store.reading() as books:
-            row = books.changes.latest_twin(conversation, fingerprint)
-        return loaded(row) if row and row.database == self._database else None
+    def same_request(self, conversation: str, fingerprint: str) -> Change | None:
+        """The conversation's latest change with the same statements."""
+        with self._store.reading() as tables:
+            row = tables.changes.latest_with(conversation, fingerprint)
+        return load_change(row) if row and row.database == self._database else None
 
     def requested_by(self, person: str, limit: int) -> list[Change]:
         return self._newest(limit, requester=person)
@@ -45,10 +46,10 @@ class Changes:
     def in_conversation(self, conversation: str, limit: int) -> list[Change]:
         return self._newest(limit, conversation=conversation)
 
-    def decided_near(self, person: Person, limit: int) -> list[Change]:
+    def recently_decided(self, person: Person, limit: int) -> list[Change]:
         """The latest decisions on what this person asked for, or could have decided."""
-        with self._store.reading() as books:
-            closed = map(loaded, books.changes.last_closed(_PAGE * 2))
+        with self._store.reading() as tables:
+            closed = map(load_change, tables.changes.last_closed(_PAGE * 2))
         near = (c for c in closed if person.id in c.authors or self._may_decide(c, person))
         return list(islice(near, limit))
 
@@ -66,12 +67,12 @@ class Changes:
 
     def touching(self, table: str, key: str | None, limit: int) -> list[Change]:
         """The newest changes that were, or may have been, applied to a table or to one row."""
-        with self._store.reading() as books:
-            rows = books.changes.touching(self._database, table, key, limit)
-        return [c for c in map(loaded, rows) if c.state in (State.APPLIED, State.UNKNOWN)]
+        with self._store.reading() as tables:
+            rows = tables.changes.touching(self._database, table, key, limit)
+        return [c for c in map(load_change, rows) if c.state in (State.APPLIED, State.UNKNOWN)]
 
     def _may_decide(self, change: Change, person: Person) -> bool:
-        return not change.request.person.operator and among(person, change.requirement.approvers)
+        return among(person, change.requirement.approvers)
 
     def _in_state(self, state: State) -> Iterator[Change]:
         before = None
@@ -83,8 +84,8 @@ class Changes:
             before = page[-1].id
 
     def _newest(self, limit: int, before: int | None = None, **equal: str) -> list[Change]:
-        with self._store.reading() as books:
-            return [loaded(row) for row in books.changes.newest(limit, before, **equal)]
+        with self._store.reading() as tables:
+            return [load_change(row) for row in tables.changes.newest(limit, before, **equal)]
 
 
 def without_rows(change: Change) -> Change:

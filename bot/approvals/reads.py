@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TextIO
 
-from bot.approvals.audit import Kind, Trail, event_about, now
+from bot.approvals.audit import AuditTrail, Kind, event_about
 from bot.approvals.change import Change, Denied, Person, Request
-from bot.approvals.policy.checks import Rules, among
-from bot.approvals.queries import Changes, without_rows
+from bot.approvals.policy.checks import among
+from bot.approvals.policy.current import CurrentPolicy
+from bot.approvals.queries import ChangeQueries, without_rows
+from bot.clock import Clock
 from bot.database.effects import Summary
 from bot.database.errors import Refused
 from bot.database.gate import Gate
@@ -20,6 +22,8 @@ from bot.store.store import Store
 
 @dataclass(frozen=True)
 class Reading:
+    """A read that was answered and audited."""
+
     id: int  # its audit event's number, by which it can be downloaded in full
     result: Result
     at: datetime
@@ -30,20 +34,29 @@ _REFUSED_SQL_KEPT = 10_000
 
 class Reads:
     def __init__(
-        self, gate: Gate, store: Store, rules: Rules, trail: Trail, changes: Changes
+        self,
+        gate: Gate,
+        store: Store,
+        policy: CurrentPolicy,
+        trail: AuditTrail,
+        changes: ChangeQueries,
+        clock: Clock,
     ) -> None:
         self._gate = gate
         self._store = store
-        self._rules = rules
+        self._policy = policy
+        self._clock = clock
         self._trail = trail
         self._changes = changes
 
     def read(self, request: Request, sql: str) -> Reading:
-        self._rules.refresh()
+        self._policy.latest()
         with self.recording_refusal(request, sql):
             result = self._gate.read(sql)
         counts = dict.fromkeys(result.tables, len(result.rows))
-        event = event_about(Kind.READ, request.person, request, sql=sql, counts=counts)
+        event = event_about(
+            Kind.READ, self._clock(), request.person, request, sql=sql, counts=counts
+        )
         event = self._trail.record(event)
         return Reading(event.number, result, event.at)
 
@@ -58,32 +71,36 @@ class Reads:
     def record_refusal(self, request: Request, sql: str | None, reason: str) -> None:
         sql = sql and sql[:_REFUSED_SQL_KEPT]
         self._trail.record(
-            event_about(Kind.REFUSED, request.person, request, sql=sql, reason=reason)
+            event_about(
+                Kind.REFUSED, self._clock(), request.person, request, sql=sql, reason=reason
+            )
         )
 
     def record_denial(self, person: Person, reason: str) -> None:
-        self._trail.record(event_about(Kind.REFUSED, person, None, reason=reason))
+        self._trail.record(event_about(Kind.REFUSED, self._clock(), person, None, reason=reason))
 
     def export(self, reading: int, person: Person, out: TextIO) -> tuple[int, bool]:
         """Runs a read again, in full. Gives the number of rows, and whether the limit cut them."""
         read = self._trail.get(reading)
         if read is None or read.kind is not Kind.READ or read.sql is None:
             raise Denied(_("There is no such result to download."))
-        self._rules.refresh()
+        self._policy.latest()
         rows, cut = self._gate.export(read.sql, out)
         counts = dict.fromkeys(read.counts, rows)
-        download = replace(read, kind=Kind.DOWNLOADED, at=now(), counts=counts)
+        download = replace(read, kind=Kind.DOWNLOADED, at=self._clock(), counts=counts)
         self._trail.record(replace(download, person=person.id, name=person.name))
         return rows, cut
 
     def export_preview(self, change: Change, person: Person, out: TextIO) -> int:
-        with self._store.reading() as books:
-            plan = books.images.get(change.id, "plan")
+        with self._store.reading() as tables:
+            plan = tables.images.get(change.id, "plan")
         if plan is None:
             raise Denied(_("The rows of change {id} are no longer kept.").format(id=change.id))
-        self._rules.refresh()
+        self._policy.latest()
         rows = self._gate.export_preview(plan, out)
-        self._trail.record(event_about(Kind.DOWNLOADED, person, change.request, change=change.id))
+        self._trail.record(
+            event_about(Kind.DOWNLOADED, self._clock(), person, change.request, change=change.id)
+        )
         return rows
 
     def history(self, request: Request, table: str, key: str | None, limit: int) -> list[Change]:
@@ -102,7 +119,7 @@ class Reads:
         return [self._as_seen_from(request, change) for change in ordered[:limit]]
 
     def _as_seen_from(self, request: Request, change: Change) -> Change:
-        """Who, when and how many rows are for everyone. What was said stays with its readers."""
+        """Anyone may learn who, when and how many rows. The rest is for those who could read it."""
         if change.request.conversation == request.conversation:
             return change
         labels = sorted({effect.table for effect in change.summary.effects})
@@ -111,14 +128,19 @@ class Reads:
         masks = any(column.masked for table in tables for column in table.columns)
         if masks or len(visible) < len(labels):
             # Its SQL and its rows may hold what the policy keeps back today.
-            return _bare(change, visible)
+            return _without_details(change, visible)
         asker = request.person
-        involved = asker.id in change.authors or among(asker, change.requirement.approvers)
+        may_decide = asker.in_terminal or among(asker, change.requirement.approvers)
+        involved = may_decide or asker.id in change.authors
         same_readers = request.channel is not None and request.channel == change.request.channel
-        return change if same_readers or (involved and request.private) else _bare(change, visible)
+        return (
+            change
+            if same_readers or (involved and request.private)
+            else _without_details(change, visible)
+        )
 
 
-def _bare(change: Change, tables: set[str]) -> Change:
+def _without_details(change: Change, tables: set[str]) -> Change:
     effects = tuple(e for e in without_rows(change).summary.effects if e.table in tables)
     return replace(
         change,

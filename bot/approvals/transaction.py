@@ -1,68 +1,63 @@
-"""Writes a change and the event that explains it, together or not at all."""
+"""Stores one step of a change with its audit event and its follow-up jobs, or none of them."""
 
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import TypeAdapter
 
 from bot import metrics
-from bot.approvals import audit
+from bot.approvals import audit, follow_ups
 from bot.approvals.audit import Kind
 from bot.approvals.change import Change, Outcome, Person, State
 from bot.approvals.wording import script
+from bot.clock import Clock
+from bot.store import jobs
 from bot.store.change_rows import ChangeRow
-from bot.store.store import Books, Store
+from bot.store.jobs import Job, JobQueue
+from bot.store.store import ChangeTables, Store
 
 _CHANGE = TypeAdapter(Change)
 
 
-def loaded(row: ChangeRow) -> Change:
+def load_change(row: ChangeRow) -> Change:
     change = _CHANGE.validate_json(row.body)
     return change if change.id == row.id else replace(change, id=row.id)
 
 
 def fingerprint(statements: Sequence[str]) -> str:
-    """The same for statements that differ only in what surrounds them."""
+    """A digest that ignores the spaces and the semicolon around each statement."""
     bare = "\0".join(statement.strip().rstrip(";").rstrip() for statement in statements)
     return hashlib.sha256(bare.encode(errors="replace")).hexdigest()
 
 
-def reminder_time(change: Change) -> datetime:
-    life = change.expires_at - change.created_at
-    return change.expires_at - min(life / 2, timedelta(hours=4))
+def undo_fingerprint(change: int) -> str:
+    return f"undo {change}"
 
 
-@contextmanager
-def writing(store: Store) -> Iterator["Ledger"]:
-    with store.writing() as books:
-        ledger = Ledger(books)
-        yield ledger
-    for outcome in ledger.outcomes:
-        metrics.OUTCOMES.labels(outcome.value).inc()
+class ChangeTransaction:
+    """No other writer runs while this is open, so what it reads stays true until it ends."""
 
+    def __init__(self, tables: ChangeTables, clock: Clock) -> None:
+        self.tables = tables
+        self.now = clock()
+        self.stepped: dict[int, Change] = {}  # each change that it altered, as it left it
+        self.timers: list[Job] = []
+        self.outcomes: dict[int, State] = {}
 
-class Ledger:
-    """No other writer runs while this is open, so a check and its write are one step."""
-
-    def __init__(self, books: Books) -> None:
-        self.books = books
-        self.outcomes: list[State] = []
-
-    def get(self, change: int) -> Change:
-        row = self.books.changes.get(change)
+    def get(self, change_id: int) -> Change:
+        row = self.tables.changes.get(change_id)
         assert row, "changes are never deleted"
-        return loaded(row)
+        return load_change(row)
 
     def add(self, draft: Change, key: str, database: str, plan: bytes, by: Person) -> Change:
         """Gives the draft its number. One that needs no approval is approved at once."""
-        if draft.requirement.approvals == 0:
+        if draft.automatic:
             draft = replace(draft, state=State.APPROVED)
-        number = self.books.changes.insert(
+        number = self.tables.changes.insert(
             key=key,
             database=database,
             conversation=draft.request.conversation,
@@ -70,46 +65,96 @@ class Ledger:
             fingerprint=_fingerprint_of(draft),
             state=draft.state.value,
             shown=False,
-            due_at=reminder_time(draft).timestamp(),
+            due_at=draft.reminder_at.timestamp(),
             body=_CHANGE.dump_json(draft).decode(),
         )
-        change = replace(draft, id=number)
-        self.books.images.put(number, "plan", plan)
-        self.note(change, Kind.PROPOSED, by, reason=change.reason)
-        if change.state is State.APPROVED:
-            self.note(change, Kind.APPROVED, None, reason=change.requirement.rule)
+        change = self.stepped[number] = replace(draft, id=number)
+        self.tables.images.put(number, "plan", plan)
+        self.record(change, Kind.PROPOSED, by, reason=change.reason)
+        if change.automatic:
+            self.record(change, Kind.APPROVED, None, reason=change.requirement.rule)
+        else:
+            self._set_timer(change, change.reminder_at.timestamp())
         return change
 
     def save(self, change: Change, **columns: object) -> Change:
-        body = _CHANGE.dump_json(change).decode()
-        self.books.changes.update(change.id, state=change.state.value, body=body, **columns)
+        self.rewrite(change, **columns)
+        self.stepped[change.id] = change
         return change
+
+    def rewrite(self, change: Change, **columns: object) -> None:
+        """Stores the change without any follow-up."""
+        body = _CHANGE.dump_json(change).decode()
+        self.tables.changes.update(change.id, state=change.state.value, body=body, **columns)
 
     def close(
         self, change: Change, state: State, outcome: Outcome, kind: Kind | None = None
     ) -> Change:
         closed = replace(change, state=state, outcome=outcome)
-        # An unknown change is not done with: its images stay until someone has looked.
+        # An unknown change keeps its row images until someone has recorded what they found.
         closed_at = None if state is State.UNKNOWN else outcome.at.timestamp()
         self.save(closed, due_at=None, closed_at=closed_at)
+        if state is State.APPLIED and change.undoes is not None:
+            self.save(replace(self.get(change.undoes), undone_by=change.id))
         last_approver = change.approvals[-1].person if change.approvals else None
         by = outcome.by or (last_approver if change.state is State.APPROVED else None)
         own = state is State.APPLIED and any(approval.own for approval in change.approvals)
-        self.note(closed, kind or Kind(state.value), by, reason=outcome.note, self_approved=own)
-        self.outcomes.append(state)
+        self.record(closed, kind or Kind(state.value), by, reason=outcome.note, self_approved=own)
+        self.outcomes[change.id] = state
         return closed
 
-    def note(self, change: Change, kind: Kind, person: Person | None, **details: Any) -> None:
+    def remind(self, change: Change) -> None:
+        """Records the change's one reminder, and sets the timer of its expiry."""
+        expiry = change.expires_at.timestamp()
+        if self.tables.changes.postpone(change.id, until=expiry):
+            self.record(change, Kind.REMINDED, None)
+            self._set_timer(change, expiry)
+            self.stepped[change.id] = change
+
+    def record(self, change: Change, kind: Kind, person: Person | None, **details: Any) -> None:
+        """Appends an event about the change to the audit trail."""
         counts: Counter[str] = Counter()
         for effect in change.summary.effects:
             counts[effect.table] += effect.count
         sql = script(change.summary.statements)
         details |= {"change": change.id, "sql": sql, "counts": dict(counts)}
-        audit.append(self.books, audit.event_about(kind, person, change.request, **details))
+        event = audit.event_about(kind, self.now, person, change.request, **details)
+        audit.append(self.tables, event)
+
+    def follow_up_jobs(self) -> Iterator[Job]:
+        yield from self.timers
+        for change in self.stepped.values():
+            if not change.in_terminal:
+                ended = change.id in self.outcomes
+                yield from follow_ups.after_step(change, ended, self.now, jobs.running.get())
+
+    def _set_timer(self, change: Change, due: float) -> None:
+        if not change.in_terminal:
+            self.timers.append(follow_ups.timer(change.id, due, self.now))
 
 
-def undo_fingerprint(change: int) -> str:
-    return f"undo {change}"
+@dataclass(frozen=True)
+class ChangeStore:
+    """Opens the transactions on changes."""
+
+    store: Store
+    jobs: JobQueue
+    clock: Clock
+
+    @contextmanager
+    def writing(self) -> Iterator[ChangeTransaction]:
+        with self.store.writing() as tables:
+            transaction = ChangeTransaction(tables, self.clock)
+            yield transaction
+            for job in transaction.follow_up_jobs():
+                self.jobs.add_within(tables.connection, job)
+        for outcome in transaction.outcomes.values():
+            metrics.OUTCOMES.labels(outcome.value).inc()
+
+    @contextmanager
+    def reading(self) -> Iterator[ChangeTables]:
+        with self.store.reading() as tables:
+            yield tables
 
 
 def _fingerprint_of(change: Change) -> str:

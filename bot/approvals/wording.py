@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from bot import logs
 from bot.approvals.change import Change, State
-from bot.database.effects import Action, Effect, Summary
-from bot.database.values import Cell
+from bot.database.effects import Action, Effect, RowChange, Summary
+from bot.database.values import MASK, Cell
 from bot.i18n import _, ngettext
 
 ARROW = "→"
@@ -52,6 +53,20 @@ def cell_text(cell: Cell) -> str:
     return f'"{text}"' if misleading else text
 
 
+def row_values(effect: Effect, row: RowChange) -> Sequence[Cell | tuple[Cell, Cell]]:
+    """A card's values for one row. A column that an update sets has a pair: before and after."""
+    if row.before is None or row.after is None:
+        return row.before or row.after or ()
+    return [
+        _assignment(before, after) if name in effect.set_columns else before
+        for name, before, after in zip(effect.columns, row.before, row.after, strict=True)
+    ]
+
+
+def _assignment(before: Cell, after: Cell) -> Cell | tuple[Cell, Cell]:
+    return _("{masked} changes").format(masked=MASK) if before == after == MASK else (before, after)
+
+
 def script(statements: Sequence[str]) -> str:
     """The statements as one text that splits back into the same statements."""
     return "\n".join([*map(_terminated, statements[:-1]), *statements[-1:]])
@@ -75,7 +90,7 @@ def title(change: Change) -> str:
 
 
 def headline(summary: Summary) -> str:
-    """As in "delete 2 rows from orders". Cascades are told apart, by `cascade_sentence`."""
+    """As in "delete 2 rows from orders". `cascade_sentence` covers the cascades."""
     counts: Counter[tuple[Action, str]] = Counter()
     for effect in [e for e in summary.effects if not e.cascade] or summary.effects:
         counts[effect.action, effect.table] += effect.count
@@ -132,6 +147,32 @@ def listed(items: Iterable[str]) -> str:
 def list_separator() -> str:
     # Translators: what stands between the items of a list.
     return _(", ")
+
+
+def approved_template(by_people: bool) -> str:
+    return _("Approved by {people}.") if by_people else _("Approved automatically by policy.")
+
+
+def approver_template(own: bool) -> str:
+    return _("{person} (self-approved)") if own else "{person}"
+
+
+def new_keys_template(count: int) -> str:
+    return ngettext("New key: {keys}", "New keys: {keys}", count)
+
+
+def moved_template() -> str:
+    return _("🔄 Replaces change {id}, because the data moved: {moved}")
+
+
+def unexpected(error: BaseException) -> str:
+    """Logs the error, and gives the words that tell a person how to find it."""
+    return went_wrong(logs.report(error))
+
+
+def went_wrong(reference: str) -> str:
+    message = _("Something went wrong. The reference in the log is {reference}.")
+    return message.format(reference=reference)
 
 
 def state_name(state: State) -> str:

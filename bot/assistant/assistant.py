@@ -2,16 +2,18 @@
 
 from typing import TYPE_CHECKING
 
+from bot.approvals.assembly import Approvals
 from bot.approvals.change import Change, Request, State
-from bot.approvals.service import Desk
+from bot.approvals.policy.current import CurrentPolicy
 from bot.assistant import help_text, turn_input, typed_sql
-from bot.assistant.history import Closing, Opening, Turn
-from bot.assistant.loop import Loop, show_last_words
+from bot.assistant.history import Turn, TurnEnd, TurnInput
+from bot.assistant.loop import Loop, show_last_text
 from bot.assistant.prompt import Prompts
 from bot.assistant.session import Session, SessionCache
 from bot.assistant.surface import Surface
-from bot.assistant.tools.runner import Errand
+from bot.assistant.tools.runner import SqlRunner
 from bot.database.errors import Refused, Unavailable
+from bot.database.gate import Gate
 from bot.i18n import _
 from bot.store.sessions import Sessions
 
@@ -22,23 +24,31 @@ MAX_WORDS = 50_000  # characters of one message for the model
 
 
 class Assistant:
-    """Both methods may run again with the same input: they resume, and repeat nothing.
+    """A turn may run again with the same input: it resumes, and repeats nothing.
 
     Calls for one conversation must come in order. They raise PositionTaken if another worker
     has taken over the turn.
     """
 
-    def __init__(self, desk: Desk, sessions: Sessions, model: "Model | None") -> None:
-        self._desk = desk
+    def __init__(
+        self,
+        gate: Gate,
+        policy: CurrentPolicy,
+        approvals: Approvals,
+        sessions: Sessions,
+        model: "Model | None",
+    ) -> None:
+        self._gate = gate
+        self._approvals = approvals
         self._sessions = SessionCache(sessions)
-        self._prompts = Prompts(desk, model) if model else None
+        self._prompts = Prompts(gate, policy, model) if model else None
 
     def answer(self, request: Request, surface: Surface) -> None:
         with self._sessions.open(request.conversation) as session:
             if turn := session.find(request.id) or self._begin(session, request, surface):
                 self._carry_on(session, turn, request, surface, writes=True)
 
-    def hear(self, change: Change, surface: Surface) -> None:
+    def record_outcome(self, change: Change, surface: Surface) -> None:
         """Tells the session of a closed change. The model may then go on for its requester."""
         turn_id = turn_input.outcome_id(change)
         with self._sessions.open(change.request.conversation) as session:
@@ -49,9 +59,13 @@ class Assistant:
             writes = change.state is not State.REJECTED
             self._carry_on(session, turn, change.request, surface, writes)
 
+    def sql_in(self, words: str) -> str:
+        """The SQL of a message that is meant to be SQL, without its code fence."""
+        return typed_sql.sql_in(words, self._gate) or words
+
     def _begin(self, session: Session, request: Request, surface: Surface) -> Turn | None:
-        """None if a notice is all the answer."""
-        words, gate = request.words.strip(), self._desk.gate
+        """Starts the message's turn. Gives None if a notice is its whole answer."""
+        words, gate = request.words.strip(), self._gate
         try:
             if help_text.asks_for_help(words):
                 notice = help_text.help_text(gate, has_model=self._prompts is not None)
@@ -69,9 +83,10 @@ class Assistant:
         surface.show_notice(f"{request.id}:notice", notice)
         return None
 
-    def _run_typed(self, script: str, request: Request, surface: Surface) -> Opening:
-        told = typed_sql.run(script, Errand(self._desk, request, surface, known=set()))
-        return turn_input.of_typed_sql(request, told)
+    def _run_typed(self, script: str, request: Request, surface: Surface) -> TurnInput:
+        runner = SqlRunner(self._approvals, request, surface, known=set())
+        told = typed_sql.run(script, self._gate, runner)
+        return turn_input.of_typed_sql(request, told, runner.outcomes)
 
     def _carry_on(
         self, session: Session, turn: Turn, request: Request, surface: Surface, writes: bool
@@ -82,8 +97,11 @@ class Assistant:
             try:
                 prompt = self._prompts.current()
             except (Refused, Unavailable) as error:
-                session.abandon(Closing(str(error)))
+                session.abandon(TurnEnd(str(error)))
             else:
-                Loop(prompt, self._desk, session, turn, request, surface, writes).run()
+                loop = Loop(
+                    prompt, self._gate, self._approvals, session, turn, request, surface, writes
+                )
+                loop.run()
                 return
-        show_last_words(turn, surface)
+        show_last_text(turn, surface)

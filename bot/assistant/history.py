@@ -11,11 +11,14 @@ from bot.assistant.tools import results
 
 
 @dataclass(frozen=True)
-class Opening:
+class TurnInput:
+    """What starts a turn: a message, typed SQL with its result, or a change's outcome."""
+
     turn: str
     text: str
     final: bool = False  # the model is only told; it is not asked
     gist: str = ""  # what is left of the turn if it is withheld
+    outcomes: tuple[str, ...] = ()  # as in Results
 
 
 @dataclass(frozen=True)
@@ -29,21 +32,22 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Closing:
+class TurnEnd:
     """The end of a turn that has no last word from the model."""
 
     notice: str
     withheld: bool = False  # sending this turn again would fail again
 
 
-Record = Opening | Step | Results | Closing
+Record = TurnInput | Step | Results | TurnEnd
 Encode = Callable[[Message, bool], bytes]  # the flag: leave out the raw form
 
+# The stored name of each kind of record.
 _KINDS: dict[str, type[Record]] = {
-    "opening": Opening,
+    "opening": TurnInput,
     "step": Step,
     "results": Results,
-    "closing": Closing,
+    "closing": TurnEnd,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 _ADAPTERS: dict[str, TypeAdapter[Any]] = {name: TypeAdapter(kind) for name, kind in _KINDS.items()}
@@ -60,11 +64,11 @@ def load(body: str) -> Record:
 
 
 class Turn:
-    """An opening, then steps with their results."""
+    """One input, then the model's steps with their results."""
 
-    def __init__(self, opening: Opening, position: int) -> None:
-        self.id = opening.turn
-        self.opening = opening
+    def __init__(self, turn_input: TurnInput, position: int) -> None:
+        self.id = turn_input.turn
+        self.input = turn_input
         self.position = position
         self.records: list[Record] = []
         self.steps = 0
@@ -72,7 +76,7 @@ class Turn:
         self.stored_size = 0
         self.call_ids: set[str] = set()
         self.changes: set[int] = set()
-        self.outcomes: set[str] = set()
+        self.outcomes = set(turn_input.outcomes)
         self.withheld = False
         self._neutral = 0  # so many records go back without their raw form
         self._wire = b""
@@ -85,7 +89,7 @@ class Turn:
     @property
     def finished(self) -> bool:
         last = self.last
-        return not last.calls if isinstance(last, Step) else isinstance(last, Closing) or last.final
+        return not last.calls if isinstance(last, Step) else isinstance(last, TurnEnd) or last.final
 
     def add(self, record: Record, stored_size: int) -> None:
         self.records.append(record)
@@ -98,8 +102,8 @@ class Turn:
         elif isinstance(record, Results):
             self.changes.update(record.changes)
             self.outcomes.update(record.outcomes)
-        elif isinstance(record, Closing) and record.withheld:
-            self.withheld, self.characters = True, len(self.opening.gist)
+        elif isinstance(record, TurnEnd) and record.withheld:
+            self.withheld, self.characters = True, len(self.input.gist)
 
     def interruption(self) -> Results | None:
         """Answers for calls that were left open, which would make the history invalid."""
@@ -113,7 +117,7 @@ class Turn:
 
     def wire(self, encode: Encode) -> bytes:
         if self.withheld:
-            return encode(Said(self.opening.gist), True) if self.opening.gist else b""
+            return encode(Said(self.input.gist), True) if self.input.gist else b""
         while self._encoded < len(self.records):
             neutral = self._encoded < self._neutral
             pieces = [
@@ -125,7 +129,7 @@ class Turn:
 
 
 def _messages(record: Record) -> tuple[Message, ...]:
-    if isinstance(record, Opening):
+    if isinstance(record, TurnInput):
         return (Said(record.text),)
     if isinstance(record, Results):
         return record.outputs

@@ -7,31 +7,32 @@ it was. A record is stored before it is shown or acted on.
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bot.approvals.assembly import Approvals
 from bot.approvals.change import Request
-from bot.approvals.service import Desk
-from bot.assistant.history import Closing, Results, Turn
-from bot.assistant.models.errors import ModelError, Trouble
+from bot.assistant.history import Results, Turn, TurnEnd
+from bot.assistant.models.errors import ErrorKind, ModelError
 from bot.assistant.models.messages import Output, Question, Step
 from bot.assistant.prompt import Prompt
 from bot.assistant.session import Session
 from bot.assistant.surface import Surface
 from bot.assistant.tools import results
-from bot.assistant.tools.dispatch import Toolbox
-from bot.assistant.tools.runner import Errand
+from bot.assistant.tools.dispatch import ToolDispatcher
+from bot.assistant.tools.runner import SqlRunner
+from bot.database.gate import Gate
 from bot.i18n import _
 
 MAX_STEPS = 12
 MAX_CALLS = 32  # of one step
 
-_WITHHELD = (Trouble.FILTERED, Trouble.SAFETY, Trouble.TOO_LONG)
+_WITHHELD = (ErrorKind.FILTERED, ErrorKind.SAFETY, ErrorKind.TOO_LONG)
 
 
-def show_last_words(turn: Turn, surface: Surface) -> None:
-    """Safe to repeat: a crash may have come between storing them and showing them."""
+def show_last_text(turn: Turn, surface: Surface) -> None:
+    """Shows the turn's latest text again, as a crash may have come before it was shown."""
     last = turn.last
     if isinstance(last, Step) and last.text:
         surface.show_text(_key(turn, turn.steps), last.text)
-    elif isinstance(last, Closing) and last.notice:
+    elif isinstance(last, TurnEnd) and last.notice:
         surface.show_notice(_key(turn, turn.steps + 1), last.notice)
 
 
@@ -49,7 +50,8 @@ class _Draft:
 @dataclass(frozen=True)
 class Loop:
     prompt: Prompt
-    desk: Desk
+    gate: Gate
+    approvals: Approvals
     session: Session
     turn: Turn
     request: Request
@@ -59,34 +61,36 @@ class Loop:
     def run(self) -> None:
         deadline = self.prompt.model.deadline()
         while True:
-            show_last_words(self.turn, self.surface)
+            show_last_text(self.turn, self.surface)
             if self.turn.finished:
                 return
             last = self.turn.last
             self.session.save(self._run(last) if isinstance(last, Step) else self._next(deadline))
 
     def _run(self, step: Step) -> Results:
-        errand = Errand(self.desk, self.request, self.surface, self.session.changes())
-        toolbox = Toolbox(errand, self.prompt.orders, self.writes)
+        runner = SqlRunner(self.approvals, self.request, self.surface, self.session.changes())
+        dispatcher = ToolDispatcher(
+            runner, self.gate, self.approvals.reads, self.prompt.orders, self.writes
+        )
         key = _key(self.turn, self.turn.steps)
         told = [
-            toolbox.run(f"{key}:{index}", call)
+            dispatcher.run(f"{key}:{index}", call)
             if index < MAX_CALLS
             else results.error(f"Not run: at most {MAX_CALLS} calls are run at once.")
             for index, call in enumerate(step.calls)
         ]
         return Results(
             tuple(Output(c.id, results.dump(r)) for c, r in zip(step.calls, told, strict=True)),
-            # The cards say it all, and the model gets no chance to claim success.
+            # A turn ends at its cards, so that the model has no chance to claim success.
             final=all(result["status"] == "pending" for result in told),
-            changes=tuple(errand.changes),
-            outcomes=tuple(errand.outcomes),
+            changes=tuple(runner.changes),
+            outcomes=tuple(runner.outcomes),
         )
 
-    def _next(self, deadline: float) -> Step | Closing:
+    def _next(self, deadline: float) -> Step | TurnEnd:
         if self.turn.steps >= MAX_STEPS:
             notice = _("I stopped after {count} steps without finishing. Please ask for less.")
-            return Closing(notice.format(count=MAX_STEPS))
+            return TurnEnd(notice.format(count=MAX_STEPS))
         draft = _Draft(self.surface, _key(self.turn, self.turn.steps + 1))
         try:
             step = self._ask(deadline, draft.show)
@@ -96,7 +100,7 @@ class Loop:
             self.surface.show_notice(draft.key, _("Working on it."))
         if step.text or step.calls:
             return step
-        return Closing(_("The model gave an empty answer. Please try again if you need one."))
+        return TurnEnd(_("The model gave an empty answer. Please try again if you need one."))
 
     def _ask(self, deadline: float, on_text: Callable[[str], None]) -> Step:
         session, neutral = self.session, False
@@ -107,24 +111,24 @@ class Loop:
             try:
                 return self.prompt.model.ask(question, deadline, on_text)
             except ModelError as error:
-                if error.trouble is Trouble.TOO_LONG and len(session.turns) > 1:
+                if error.kind is ErrorKind.TOO_LONG and len(session.turns) > 1:
                     session.keep_last(len(session.turns) // 2)
-                elif error.trouble is Trouble.BAD_REPLAY and not neutral:
+                elif error.kind is ErrorKind.BAD_REPLAY and not neutral:
                     neutral = True
                     session.drop_raw()
                 else:
                     raise
 
-    def _give_up(self, error: ModelError) -> Closing:
+    def _give_up(self, error: ModelError) -> TurnEnd:
         """A blocked turn is left out from now on. If the next is blocked too, so is all before."""
-        if error.trouble not in _WITHHELD:
-            return Closing(str(error))
-        asked = [turn for turn in self.session.turns[:-1] if not turn.opening.final]
+        if error.kind not in _WITHHELD:
+            return TurnEnd(str(error))
+        asked = [turn for turn in self.session.turns[:-1] if not turn.input.final]
         if not asked or not asked[-1].withheld:
-            return Closing(str(error), withheld=True)
+            return TurnEnd(str(error), withheld=True)
         self.session.keep_last(1)
         afresh = _("I have set this thread's earlier messages aside, in case they are the cause.")
-        return Closing(f"{error} {afresh}", withheld=True)
+        return TurnEnd(f"{error} {afresh}", withheld=True)
 
 
 def _key(turn: Turn, step: int) -> str:

@@ -6,13 +6,14 @@ It holds nothing that varies by person or by time, so that providers can cache i
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.policy.model import Policy
-from bot.approvals.service import Desk
 from bot.assistant.tools import definitions, schema_text
 from bot.assistant.tools.order_status import Orders, find_orders
 from bot.assistant.tools.results import unmarked
 from bot.assistant.turn_input import MARKER
 from bot.database.errors import Unavailable
+from bot.database.gate import Gate
 from bot.database.schema import Table
 
 if TYPE_CHECKING:
@@ -66,13 +67,13 @@ class Prompt:
 class Prompts:
     """Builds the prompt again only when the policy, or the schema that it shows, has changed."""
 
-    def __init__(self, desk: Desk, model: "Model") -> None:
-        self._desk, self._gate, self._model = desk, desk.gate, model
+    def __init__(self, gate: Gate, policy: CurrentPolicy, model: "Model") -> None:
+        self._gate, self._policy, self._model = gate, policy, model
         self._built: tuple[object, Prompt] | None = None
 
     def current(self) -> Prompt:
         try:
-            policy = self._desk.policy
+            policy = self._policy.latest()
             names = self._gate.table_names()
             wanted = names if len(names) <= _DESCRIBED_TABLES else [policy.order_table]
             shown = self._gate.describe(wanted)

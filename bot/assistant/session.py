@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from bot.assistant.history import Closing, Encode, Opening, Record, Turn, dump, load
+from bot.assistant.history import Encode, Record, Turn, TurnEnd, TurnInput, dump, load
 from bot.store.sessions import Entry, Sessions
 
 # Past either, the history is cut to half of both: every cut costs the provider's cache a miss.
@@ -37,11 +37,11 @@ class Session:
     def find(self, turn_id: str) -> Turn | None:
         return next((turn for turn in self.turns if turn.id == turn_id), None)
 
-    def begin(self, opening: Opening) -> Turn:
+    def begin(self, turn_input: TurnInput) -> Turn:
         """Saved with whatever is saved next."""
         self._answer_open_calls()
         self._trim()
-        self._stage(opening)
+        self._stage(turn_input)
         return self.turns[-1]
 
     def save(self, *records: Record) -> None:
@@ -51,9 +51,9 @@ class Session:
             self._store.append(self.conversation, self._unsaved)
             self._unsaved = []
 
-    def abandon(self, closing: Closing) -> None:
+    def abandon(self, end: TurnEnd) -> None:
         self._answer_open_calls()
-        self.save(closing)
+        self.save(end)
 
     def keep_last(self, count: int) -> None:
         self.save()  # so that positions go on from the last one, whatever is forgotten
@@ -97,9 +97,9 @@ class Session:
 
     def _add(self, record: Record, entry: Entry) -> None:
         self._last = entry
-        if isinstance(record, Opening):
+        if isinstance(record, TurnInput):
             self.turns.append(Turn(record, entry.position))
-        if self.turns:  # else its opening was pruned while the turn ran
+        if self.turns:  # else its input was pruned while the turn ran
             self.turns[-1].add(record, len(entry.body))
 
 

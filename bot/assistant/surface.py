@@ -7,8 +7,8 @@ surface shows each key once.
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from bot.approvals.change import Change
 from bot.approvals.reads import Reading
+from bot.approvals.workflow import CardSurface
 from bot.database.values import Result
 
 
@@ -25,7 +25,7 @@ def series_places(result: Result) -> list[int]:
     return [i for i, c in enumerate(result.columns) if i and c.numeric and not c.masked]
 
 
-class Surface(Protocol):
+class Surface(CardSurface, Protocol):
     def draft_text(self, key: str, text_so_far: str) -> None:
         """The model's Markdown as it grows. After a retry it may start over."""
 
@@ -40,6 +40,3 @@ class Surface(Protocol):
 
     def names_of(self, approver: str) -> list[str]:
         """Who stands behind a user or user-group id."""
-
-    def show_change(self, change: Change) -> None:
-        """Its card, and its outcome if it has one already. Nobody decides during this call."""

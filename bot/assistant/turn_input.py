@@ -8,7 +8,7 @@ from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from bot.approvals.change import Change, Person, Request, State
-from bot.assistant.history import Opening
+from bot.assistant.history import TurnInput
 from bot.assistant.models.messages import Json
 from bot.assistant.tools import results
 
@@ -22,12 +22,12 @@ _ADVICE = {
 }
 
 
-def of_message(request: Request) -> Opening:
+def of_message(request: Request) -> TurnInput:
     head = f"{_name(request.person)} wrote at {_local(request.sent_at, request.person)}:"
-    return Opening(request.id, results.unmarked("\n> ".join([head, *request.words.splitlines()])))
+    return TurnInput(request.id, results.unmarked("\n> ".join([head, *request.words.splitlines()])))
 
 
-def of_typed_sql(request: Request, result: Json) -> Opening:
+def of_typed_sql(request: Request, result: Json, outcomes: list[str]) -> TurnInput:
     event = {
         "event": "typed_sql",
         "by": request.person.name,
@@ -35,15 +35,15 @@ def of_typed_sql(request: Request, result: Json) -> Opening:
         "sql": results.clip(request.words, 4_000),
         **result,
     }
-    return Opening(request.id, _marked(event), final=True)
+    return TurnInput(request.id, _marked(event), final=True, outcomes=tuple(outcomes))
 
 
-def of_outcome(change: Change, follow_up: bool) -> Opening:
+def of_outcome(change: Change, follow_up: bool) -> TurnInput:
     event = {"event": "outcome", **results.facts(change)}
     if follow_up:
         event |= {"request": results.clip(change.request.words, 500), "next": _ADVICE[change.state]}
     gist = _marked({"event": "outcome", "change": change.id, "state": change.state})
-    return Opening(outcome_id(change), _marked(event), final=not follow_up, gist=gist)
+    return TurnInput(outcome_id(change), _marked(event), final=not follow_up, gist=gist)
 
 
 def outcome_id(change: Change) -> str:
@@ -51,8 +51,8 @@ def outcome_id(change: Change) -> str:
 
 
 def wants_follow_up(change: Change) -> bool:
-    """Only what the model proposed has a reason, which edits and fresh cards inherit."""
-    return change.state in _ADVICE and bool(change.reason) and change.undoes is None
+    """Whether the model is asked to speak after this outcome, and is not only told of it."""
+    return change.state in _ADVICE and change.from_model and change.undoes is None
 
 
 def _marked(event: Json) -> str:

@@ -4,7 +4,7 @@ import re
 
 from bot.assistant.models.messages import Json
 from bot.assistant.tools import results
-from bot.assistant.tools.runner import Errand
+from bot.assistant.tools.runner import SqlRunner
 from bot.database.effects import Action
 from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
@@ -30,13 +30,12 @@ def sql_in(words: str, gate: Gate) -> str | None:
         return None
 
 
-def run(script: str, errand: Errand) -> Json:
-    key = f"{errand.request.id}:sql"
+def run(script: str, gate: Gate, runner: SqlRunner) -> Json:
+    key = f"{runner.request.id}:sql"
     try:
-        gate = errand.desk.gate
-        return _run(key, _unwrapped(gate.split(gate.straighten(script))), errand)
+        return _run(key, _unwrapped(gate.split(gate.straighten(script))), runner)
     except (Refused, Unavailable) as error:
-        errand.surface.show_notice(key, str(error))
+        runner.surface.show_notice(key, str(error))
         return results.error(str(error))
 
 
@@ -56,15 +55,15 @@ def _unwrapped(statements: list[tuple[Action | None, str]]) -> list[tuple[Action
     return statements[1:-1] if wrapped and _COMMIT.fullmatch(statements[-1][1]) else statements
 
 
-def _run(key: str, statements: list[tuple[Action | None, str]], errand: Errand) -> Json:
+def _run(key: str, statements: list[tuple[Action | None, str]], runner: SqlRunner) -> Json:
     texts = [text for _action, text in statements]
     actions = {action for action, _text in statements}
     if not texts:
         raise Refused(_("There is no SQL in that code block."))
     if actions - {Action.SELECT, None}:
-        return errand.propose(key, texts, reason="")
+        return runner.propose(key, texts, reason=None)
     if len(texts) == 1:
-        return errand.read(key, texts[0])
+        return runner.read(key, texts[0])
     if len(texts) > MAX_QUERIES:
         raise Refused(_("Send at most {count} queries at once.").format(count=MAX_QUERIES))
-    return {"results": [errand.read(f"{key}:{i}", text) for i, text in enumerate(texts)]}
+    return {"results": [runner.read(f"{key}:{i}", text) for i, text in enumerate(texts)]}

@@ -7,16 +7,15 @@ from datetime import UTC, date, datetime, time, timedelta
 
 import click
 
-from bot.approvals.audit import Event, Trail
-from bot.approvals.change import Tampered
+from bot.approvals.audit import AuditTrail, Event, Tampered
 from bot.approvals.wording import visible
 from bot.cli.event_formats import WRITERS
-from bot.cli.progress import progress
 from bot.cli.startup import require, started
 from bot.i18n import _, ngettext
 from bot.settings.checks import store_problems
 from bot.settings.urls import sqlite_file
 from bot.store.migrate import NoStore
+from bot.terminal.progress import progress
 from bot.wiring import open_store
 
 
@@ -54,14 +53,14 @@ def verify_trail(anchor: str | None) -> None:
 
 
 @contextmanager
-def _trail() -> Iterator[Trail | None]:
+def _trail() -> Iterator[AuditTrail | None]:
     """None where there is no store yet: looking at the trail creates none."""
     with started() as (settings, problems):
         relevant = {name: advice for name, advice in problems.items() if "STATE" in name.upper()}
         require(relevant, store_problems(settings))
         try:
             with open_store(settings, create=False) as store:
-                yield Trail(store)
+                yield AuditTrail(store)
         except NoStore:
             where = sqlite_file(settings.state) or "ORDERGATE_STATE_URL"
             click.echo(_("There is no store at {path} yet.").format(path=where), err=True)

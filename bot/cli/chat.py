@@ -29,14 +29,14 @@ def run_chat() -> None:
         require(problems, core_problems)
         screen = open_screen()
         with open_core(settings, policy) as core:
-            screen.line(_banner(settings, core.desk.gate.label), "bold")
+            screen.line(_banner(settings, core.gate.label), "bold")
             keyboard = open_keyboard(screen)
             if keyboard.attended:
                 with_model = _("Ask in your own words, or type SQL.")
                 how = with_model if model_config(settings) else _("Type SQL.")
                 screen.line(f"{how} {commands()}", "dim")
             person = operator(settings.locale or "en")
-            chat = Chat(core.desk, core.assistant, person, screen, keyboard)
+            chat = Chat(core.approvals, core.assistant, person, screen, keyboard)
             chat.run()
     if chat.went_wrong:
         sys.exit(1)
@@ -50,7 +50,7 @@ def run_demo() -> None:
         screen = open_screen()
         with open_core(settings, policy) as core:
             went_well = demo.play(
-                core.desk,
+                core.approvals,
                 core.assistant,
                 operator(settings.locale or "en"),
                 screen,

@@ -18,6 +18,7 @@ def run_server(port: int | None) -> None:
 
         with open_core(settings, policy) as core:
             try:
-                serve(slack_config(settings, port), core.store, core.desk, core.assistant)
+                config = slack_config(settings, port)
+                serve(config, core.store, core.policy, core.approvals, core.assistant)
             except CannotServe as error:
                 raise click.ClickException(Redactor(settings.secrets)(str(error))) from None

@@ -10,7 +10,7 @@ from bot import logs
 from bot.approvals.wording import visible
 from bot.i18n import speaking
 from bot.settings.variables import BadSettings, Problems, Settings, data_folder, read_settings
-from bot.terminal.apology import apology
+from bot.terminal.error_text import error_text
 
 
 @contextmanager
@@ -55,5 +55,5 @@ def _stopping(redact: logs.Redactor) -> Iterator[None]:
     except (click.ClickException, BrokenPipeError):
         raise
     except Exception as error:
-        click.echo(apology(error), err=True)
+        click.echo(error_text(error), err=True)
         sys.exit(1)

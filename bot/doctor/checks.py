@@ -12,7 +12,6 @@ from bot.approvals.policy.model import Policy
 from bot.approvals.wording import visible
 from bot.assistant.models import open_model
 from bot.assistant.models.errors import ModelError
-from bot.cli.progress import progress
 from bot.cli.startup import merged, started
 from bot.doctor.findings import Finding, Level, failure, ok, warning
 from bot.doctor.slack_checks import check_slack
@@ -21,7 +20,8 @@ from bot.settings.checks import check_core, slack_problems
 from bot.settings.model_choice import model_config
 from bot.settings.urls import sqlite_file
 from bot.settings.variables import BadSettings, Problems, Settings
-from bot.terminal.apology import apology
+from bot.terminal.error_text import error_text
+from bot.terminal.progress import progress
 from bot.wiring import fitted_policy, open_gate, open_store, slack_config
 
 _MARKS = {Level.OK: ("✓", "green"), Level.WARNING: ("!", "yellow"), Level.FAILURE: ("✗", "red")}
@@ -67,7 +67,7 @@ def _to_the_end(check: Iterator[Finding]) -> Iterator[Finding]:
     except BadSettings as error:
         yield from _failures(error.problems)
     except Exception as error:
-        yield failure("OrderGate", apology(error))
+        yield failure("OrderGate", error_text(error))
 
 
 def _failures(problems: Problems) -> list[Finding]:
@@ -104,8 +104,8 @@ def _database(settings: Settings, policy: Policy, problems: Problems) -> Iterato
 
 
 def _store(settings: Settings) -> Iterator[Finding]:
-    with open_store(settings) as store, store.writing() as books:
-        count = books.events.last()[0]
+    with open_store(settings) as store, store.writing() as tables:
+        count = tables.events.last()[0]
     words = ngettext("{place}, {count:,} audit event.", "{place}, {count:,} audit events.", count)
     place = sqlite_file(settings.state) or "PostgreSQL"
     yield ok(_("Store"), words.format(place=place, count=count))

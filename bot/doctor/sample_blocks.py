@@ -60,6 +60,7 @@ def sample_change() -> Change:
         database="shop on db1",
         request=Request("sample", "sample", requester, "remove the cancelled orders", _AT),
         reason="remove the cancelled orders",
+        from_model=True,
         summary=Summary(("DELETE FROM orders WHERE status = 'Cancelled'",), effects),
         authors=(requester.id,),
         requirement=Requirement(1, ("U0DBA",)),

@@ -9,13 +9,12 @@ from slack_sdk import WebClient
 from slack_sdk.errors import SlackApiError
 from slack_sdk.http_retry.builtin_handlers import RateLimitErrorRetryHandler
 
-from bot.approvals.change import is_group
 from bot.approvals.policy.model import Policy
 from bot.approvals.wording import listed
 from bot.doctor.findings import Finding, Level, failure, ok, warning
 from bot.doctor.sample_blocks import sample_messages, sample_views
 from bot.i18n import _, ngettext
-from bot.slack.config import SlackConfig
+from bot.slack.config import SlackConfig, is_group
 from bot.slack.manifest import SCOPES
 
 _MOST_LOOKUPS = 100  # of members a channel: Slack allows about that many a minute
@@ -77,8 +76,8 @@ class _Checkup:
         subject = _("Channel {id}").format(id=channel)
         try:
             info = self._client.conversations_info(channel=channel)["channel"]
-            yield (standing := self._standing(subject, info))
-            if standing.level is not Level.FAILURE:
+            yield (status := self._status(subject, info))
+            if status.level is not Level.FAILURE:
                 pages = self._client.conversations_members(channel=channel, limit=1000)
                 self._members[channel] = {member for page in pages for member in page["members"]}
                 yield from self._readers(subject, sorted(self._members[channel]))
@@ -89,7 +88,7 @@ class _Checkup:
             )
             yield failure(subject, words.format(code=_code(error)))
 
-    def _standing(self, subject: str, info: dict[str, Any]) -> Finding:
+    def _status(self, subject: str, info: dict[str, Any]) -> Finding:
         level = Level.FAILURE
         if info.get("is_archived"):
             words = _("#{name} is archived. Unarchive it, or take it off the list.")

@@ -8,6 +8,7 @@ from bot.settings.model_choice import model_problems
 from bot.settings.policy_file import BadPolicy, parse_policy, policy_text
 from bot.settings.urls import same_sqlite_file
 from bot.settings.variables import Problems, Settings
+from bot.slack.config import is_group
 
 
 def check_core(settings: Settings) -> tuple[Policy, Problems]:
@@ -25,7 +26,8 @@ def check_core(settings: Settings) -> tuple[Policy, Problems]:
 
 def with_settings(policy: Policy, settings: Settings) -> Policy:
     auto_insert = settings.auto_approve == "insert"
-    return replace(policy, approvers=settings.approvers, auto_insert=auto_insert)
+    policy = replace(policy, approvers=settings.approvers, auto_insert=auto_insert)
+    return replace(policy, groups=frozenset(filter(is_group, policy.all_approvers)))
 
 
 def store_problems(settings: Settings) -> Problems:

@@ -28,6 +28,7 @@ from bot.database.effects import Action
 from bot.database.schema import Table
 from bot.i18n import _
 from bot.settings import values
+from bot.slack.config import is_group
 
 Resolve = Callable[[str], list[Table]]
 
@@ -141,7 +142,7 @@ class _Rule(_Strict):
             raise ValueError(_("approvals = 0 needs max_rows, and takes no approvers."))
         if self.max_rows is not None and self.min_rows > self.max_rows:
             raise ValueError(_("min_rows is above max_rows, so the rule would never match."))
-        if self.approvers and not can_give(tuple(self.approvers), self.approvals or 1):
+        if self.approvers and not can_give(tuple(self.approvers), self.approvals or 1, is_group):
             raise ValueError(_("approvers names fewer people than approvals asks for."))
         return self
 

@@ -16,7 +16,7 @@ from bot.settings.variables import Settings
 _SAVING_SECONDS = 0.25
 
 
-class PolicyWatch:
+class PolicyReloader:
     def __init__(self, file: Path, settings: Settings, gate: Gate) -> None:
         self._file, self._settings, self._gate = file, settings, gate
         self._text = policy_text(file)

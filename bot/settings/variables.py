@@ -22,6 +22,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy.engine import make_url
 
+from bot.approvals.housekeeping import Retention
 from bot.database.config import Limits
 from bot.i18n import _
 from bot.settings import urls, values
@@ -119,9 +120,9 @@ class Settings(BaseSettings):
     max_queued: PositiveInt = SlackConfig.max_queued
     workers: PositiveInt = SlackConfig.workers
 
-    keep_sessions: Duration = SlackConfig.keep_sessions
-    keep_images: Duration = timedelta(days=30)
-    keep_jobs: Duration = SlackConfig.keep_jobs
+    keep_sessions: Duration = Retention.sessions
+    keep_images: Duration = Retention.images
+    keep_jobs: Duration = Retention.jobs
 
     host: str = SlackConfig.host
     health_port: Port | None = None
@@ -146,6 +147,10 @@ class Settings(BaseSettings):
     @property
     def limits(self) -> Limits:
         return Limits(**{f.name: getattr(self, f.name) for f in fields(Limits)})
+
+    @property
+    def retention(self) -> Retention:
+        return Retention(self.keep_images, self.keep_sessions, self.keep_jobs)
 
     @property
     def secrets(self) -> list[str]:

@@ -3,18 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bot.approvals.change import Person, is_group
-from bot.approvals.service import Desk
+from bot.approvals.change import Person
+from bot.approvals.policy.current import CurrentPolicy
 from bot.i18n import _, speaking
 from bot.slack.config import SlackConfig
-from bot.slack.people import Directory, Workspace
+from bot.slack.people import SlackDirectory, SlackWorkspace
 
 _LOCALES = {"zh-TW": "zh_TW", "zh-CN": "zh_CN"}
 
 
 @dataclass(frozen=True)
-class Visitor:
-    """Someone as an event or a click names them."""
+class SlackUser:
+    """The sender of an event or a click, as its payload names them."""
 
     user: str
     team: str | None = None
@@ -29,74 +29,83 @@ def is_direct(channel: str | None) -> bool:
 
 class Access:
     def __init__(
-        self, config: SlackConfig, workspace: Workspace, directory: Directory, desk: Desk
+        self,
+        config: SlackConfig,
+        workspace: SlackWorkspace,
+        directory: SlackDirectory,
+        policy: CurrentPolicy,
     ) -> None:
         self._config = config
         self._workspace = workspace
         self._directory = directory
-        self._desk = desk
+        self._policy = policy
 
     def check(
-        self, visitor: Visitor, fresh: bool = False, deciding: bool = False
+        self, sender: SlackUser, fresh: bool = False, deciding: bool = False
     ) -> tuple[Person, str | None]:
         """The person, and the reason if they are refused.
 
-        Slack allows few looks at a user group, so only a decision gets a fresh one.
+        Slack allows few calls about user groups, so only `deciding` asks for those afresh.
         """
-        profile = self._directory.user(visitor.user, fresh)
-        person = self._person(visitor.user, profile, deciding)
+        profile = self._directory.user(sender.user, fresh)
+        person = self._person(sender.user, profile, deciding)
         with speaking(person.locale):
-            refusal = self._against_person(visitor, profile)
-            return person, refusal or self._against_place(visitor, person, fresh)
+            refusal = self._against_person(sender, profile)
+            return person, refusal or self._against_place(sender, person, fresh)
+
+    def locale_of(self, user: str) -> str:
+        if self._config.locale:
+            return self._config.locale
+        return _LOCALES.get(self._directory.user(user).get("locale", ""), "en")
 
     def may_hold_cards(self, channel: str) -> bool:
         info = self._directory.channel(channel)
         closed = not info or info.get("is_archived") or info.get("is_member") is False
-        shared = info.get("is_ext_shared") and not self._desk.policy.allow_shared_channels
+        shared = info.get("is_ext_shared") and not self._policy.latest().allow_shared_channels
         return not closed and not shared
 
     def _person(self, user: str, profile: dict[str, Any], fresh: bool) -> Person:
-        groups = filter(is_group, self._desk.policy.all_approvers)
+        groups = self._policy.latest().groups
         return Person(
             id=user,
             name=self._directory.name(user),
             groups=frozenset(g for g in groups if user in self._directory.group(g, fresh)),
-            locale=self._config.locale or _LOCALES.get(profile.get("locale", ""), "en"),
+            locale=self.locale_of(user),
             time_zone=profile.get("tz") or "UTC",
         )
 
-    def _against_person(self, visitor: Visitor, profile: dict[str, Any]) -> str | None:
-        policy = self._desk.policy
+    def _against_person(self, sender: SlackUser, profile: dict[str, Any]) -> str | None:
+        policy = self._policy.latest()
         if not profile or profile.get("deleted") or profile.get("is_bot"):
             return _("I can only work for an active member of this workspace.")
-        if self._is_external(visitor, profile) and not policy.allow_external:
+        if self._is_external(sender, profile) and not policy.allow_external:
             return _("I cannot work for people from another organisation.")
         guest = profile.get("is_restricted") or profile.get("is_ultra_restricted")
         if guest and not policy.allow_guests:
             return _("I cannot work for guest accounts.")
         return None
 
-    def _against_place(self, visitor: Visitor, person: Person, fresh: bool) -> str | None:
-        if visitor.channel is None or is_direct(visitor.channel):
-            approver = person.groups or person.id in self._desk.policy.all_approvers
-            if self._is_member(person.id, fresh) or (approver and visitor.channel is None):
+    def _against_place(self, sender: SlackUser, person: Person, fresh: bool) -> str | None:
+        if sender.channel is None or is_direct(sender.channel):
+            approver = person.groups or person.id in self._policy.latest().all_approvers
+            if self._is_member(person.id, fresh) or (approver and sender.channel is None):
                 return None
             return _("I only answer the members of my channels. Ask your DBA to add you to one.")
-        for_review = visitor.clicking and visitor.channel == self._config.review_channel
-        if visitor.channel not in self._config.channels and not for_review:
+        for_review = sender.clicking and sender.channel == self._config.review_channel
+        if sender.channel not in self._config.channels and not for_review:
             return _("I am not enabled in this channel. Your DBA can add it to ORDERGATE_CHANNELS.")
-        info = self._directory.channel(visitor.channel)
-        shared = visitor.shared_channel or info.get("is_ext_shared")
-        if shared and not self._desk.policy.allow_shared_channels:
+        info = self._directory.channel(sender.channel)
+        shared = sender.shared_channel or info.get("is_ext_shared")
+        if shared and not self._policy.latest().allow_shared_channels:
             return _("I do not work in a channel that is shared with another organisation.")
         return None
 
-    def _is_external(self, visitor: Visitor, profile: dict[str, Any]) -> bool:
+    def _is_external(self, sender: SlackUser, profile: dict[str, Any]) -> bool:
         ours = self._workspace
         organisation = (profile.get("enterprise_user") or {}).get("enterprise_id")
         if ours.enterprise and organisation == ours.enterprise:
             return False
-        teams = {profile.get("team_id") or ours.team, visitor.team or ours.team}
+        teams = {profile.get("team_id") or ours.team, sender.team or ours.team}
         return bool(profile.get("is_stranger")) or teams != {ours.team}
 
     def _is_member(self, user: str, fresh: bool) -> bool:

@@ -11,8 +11,8 @@ from slack_sdk.errors import SlackApiError
 from bot.store.jobs import TryAgain
 
 _THROTTLED = {"ratelimited", "rate_limited"}
-_CHOKED = {"internal_error", "fatal_error"}
-_PASSING = _CHOKED | {"service_unavailable", "request_timeout"}
+_INTERNAL = {"internal_error", "fatal_error"}
+_TRANSIENT = _INTERNAL | {"service_unavailable", "request_timeout"}
 # Work waits for the operator to mend the token, and is not lost.
 _BAD_TOKEN = {"not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive"}
 # Slack may still be working on a call whose answer we lost.
@@ -38,9 +38,9 @@ class NoAnswer(TryAgain):
         super().__init__(settling_seconds, cause)
 
     @property
-    def choked(self) -> bool:
-        """Slack is there, and may be failing on this very message."""
-        return self.cause in _CHOKED
+    def internal(self) -> bool:
+        """Whether Slack reported an error of its own, which this message may have caused."""
+        return self.cause in _INTERNAL
 
 
 class SlackApi:
@@ -50,25 +50,25 @@ class SlackApi:
         # The SDK's own retry would post a message twice.
         self.client = WebClient(token, base_url=base_url, timeout=15, ssl=tls, retry_handlers=[])
         self.token_works = True  # as of the last call
-        self._quiet_until: dict[str, float] = {}
+        self._throttled_until: dict[str, float] = {}
 
     def call(self, method: str, **arguments: Any) -> dict[str, Any]:
         """One try. Raises Rejected, Throttled or NoAnswer."""
         # Slack limits posting by channel, and everything else by method.
         limit = arguments["channel"] if method == "chat.postMessage" else method
-        if (wait := self._quiet_until.get(limit, 0) - time.monotonic()) > 0:
+        if (wait := self._throttled_until.get(limit, 0) - time.monotonic()) > 0:
             raise Throttled(wait)
         try:
             response = getattr(self.client, method.replace(".", "_"))(**arguments)
         except SlackApiError as error:
-            raise self._sorted(limit, error.response) from error
+            raise self._classified(limit, error.response) from error
         except (OSError, HTTPException) as error:
             raise NoAnswer(type(error).__name__) from error
         self.token_works = True
         return dict(response.data)
 
     def try_call(self, method: str, **arguments: Any) -> dict[str, Any] | None:
-        """For what is nice to have."""
+        """Makes a call that is not essential. Gives None if it fails."""
         try:
             return self.call(method, **arguments)
         except (Rejected, TryAgain):
@@ -83,7 +83,7 @@ class SlackApi:
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return items
 
-    def _sorted(self, limit: str, response: Any) -> Exception:
+    def _classified(self, limit: str, response: Any) -> Exception:
         data = getattr(response, "data", None)
         code = data.get("error", "") if isinstance(data, dict) else ""
         status = getattr(response, "status_code", 500)
@@ -91,9 +91,9 @@ class SlackApi:
         if status == 429 or code in _THROTTLED:
             headers = {name.lower(): value for name, value in response.headers.items()}
             seconds = float(headers.get("retry-after", 1))
-            self._quiet_until[limit] = time.monotonic() + seconds
+            self._throttled_until[limit] = time.monotonic() + seconds
             return Throttled(seconds)
         # A code with spaces is the SDK's description of a body that was not Slack's JSON.
-        if status >= 500 or not code or " " in code or code in _PASSING | _BAD_TOKEN:
-            return NoAnswer(code if code in _PASSING | _BAD_TOKEN else f"HTTP {status}")
+        if status >= 500 or not code or " " in code or code in _TRANSIENT | _BAD_TOKEN:
+            return NoAnswer(code if code in _TRANSIENT | _BAD_TOKEN else f"HTTP {status}")
         return Rejected(code)

@@ -1,76 +1,80 @@
-"""Joins the listeners to Bolt, and the jobs to the flows that carry them out."""
+"""Builds the Slack surface: Bolt with its listeners, and a handler for each kind of job."""
 
 import logging
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import Any
 
 from slack_bolt import App
 
-from bot.approvals.service import Desk
+from bot.approvals import follow_ups
+from bot.approvals.assembly import Approvals
+from bot.approvals.policy.current import CurrentPolicy
 from bot.assistant.assistant import Assistant
 from bot.slack.access import Access
 from bot.slack.api import SlackApi
 from bot.slack.config import SlackConfig
 from bot.slack.handlers import tasks
 from bot.slack.handlers.decisions import Decisions
-from bot.slack.handlers.downloads import Errands
+from bot.slack.handlers.downloads import Downloads
+from bot.slack.handlers.failures import Failures
+from bot.slack.handlers.home import Home
+from bot.slack.handlers.notices import Notices
 from bot.slack.handlers.turns import Turns
 from bot.slack.inbound.clicks import ClickListener
 from bot.slack.inbound.messages import MessageListener
-from bot.slack.inbound.rate_limit import Allowance
-from bot.slack.keeper import Keeper
+from bot.slack.inbound.rate_limit import RateLimiter
 from bot.slack.outbound.cards import Cards
+from bot.slack.outbound.placement import Placement
 from bot.slack.outbound.poster import Poster
-from bot.slack.people import Directory, Workspace
-from bot.store.jobs import Handler, Jobs
+from bot.slack.people import SlackDirectory, SlackWorkspace
+from bot.store.job_runner import Handlers, JobRunner
 from bot.store.store import Store
 
 _ANYTHING = re.compile(".*")
 
 
-@dataclass(frozen=True)
-class Bot:
-    app: App
-    handlers: dict[str, Handler]
-    keeper: Keeper
-
-
 def assemble(
     config: SlackConfig,
     api: SlackApi,
-    workspace: Workspace,
+    workspace: SlackWorkspace,
     store: Store,
-    jobs: Jobs,
-    desk: Desk,
+    runner: JobRunner,
+    policy: CurrentPolicy,
+    approvals: Approvals,
     assistant: Assistant,
-) -> Bot:
-    directory = Directory(api)
-    access = Access(config, workspace, directory, desk)
-    allowance = Allowance(config.requests_per_minute, config.max_queued)
-    poster = Poster(api, workspace, store.posts, jobs)
-    cards = Cards(config, workspace, directory, access, poster, desk, jobs)
-    turns = Turns(workspace, directory, access, poster, cards, desk, assistant, jobs)
-    decisions = Decisions(access, poster, cards, desk, jobs)
-    errands = Errands(access, poster, cards, desk, jobs)
-    keeper = Keeper(config, store, desk, jobs, allowance)
-    handlers = tasks.handlers(
-        {
-            tasks.Answer: turns.answer,
-            tasks.Hear: turns.hear,
-            tasks.Explain: turns.explain,
-            tasks.Decide: decisions.decide,
-            tasks.Advance: decisions.advance,
-            tasks.Whisper: errands.whisper,
-            tasks.Download: errands.download,
-            tasks.ShowHome: errands.show_home,
-            tasks.Tidy: keeper.tidy,
-        }
+) -> tuple[App, Handlers]:
+    service, reads, changes = approvals.service, approvals.reads, approvals.queries
+    directory = SlackDirectory(api)
+    access = Access(config, workspace, directory, policy)
+    poster = Poster(api, workspace, store.posts, store.jobs, runner)
+    placement = Placement(config, directory, access)
+    cards = Cards(workspace, placement, poster, store.posts, changes, approvals.trail)
+    turns = Turns(workspace, directory, access, poster, cards, reads, changes, assistant)
+    decisions = Decisions(access, poster, cards, service, approvals.workflow, changes)
+    notices = Notices(access, poster, reads)
+    by_task: dict[type, Callable[[Any], None]] = {
+        tasks.AnswerMessage: turns.answer,
+        tasks.ExplainMessage: notices.explain,
+        tasks.Decide: decisions.decide,
+        tasks.PostEphemeral: notices.post_ephemeral,
+        tasks.Download: Downloads(access, poster, reads, changes).download,
+        tasks.ShowHome: Home(api, access, cards, changes).publish,
+        follow_ups.Advance: decisions.advance,
+        follow_ups.Timer: approvals.workflow.on_timer,
+        follow_ups.RecordOutcome: turns.record_outcome,
+    }
+    failures = Failures(access, poster, cards, approvals.workflow, changes)
+    upkeep = approvals.housekeeping
+    handlers = Handlers(by_task, failures.report, upkeep.run, upkeep.interval)
+    limiter = RateLimiter(
+        config.requests_per_minute, config.max_queued, store.jobs.unfinished_by_owner
     )
     messages = MessageListener(
-        workspace, config.channels, store.sessions, jobs, allowance, config.keep_jobs
+        workspace, config.channels, store.sessions, store.jobs, limiter, config.keep_jobs
     )
-    app = _bolt_app(config, api, messages, ClickListener(api, access, desk, jobs))
-    return Bot(app, handlers, keeper)
+    clicks = ClickListener(api, access, service, store.jobs)
+    return _bolt_app(config, api, messages, clicks), handlers
 
 
 def _bolt_app(

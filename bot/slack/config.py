@@ -4,6 +4,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 
+def is_group(approver: str) -> bool:
+    """Whether the id names a Slack user group rather than one person."""
+    return approver.startswith("S")
+
+
 class CannotServe(Exception):
     """Start-up stops; the message says what to fix."""
 
@@ -25,5 +30,4 @@ class SlackConfig:
     requests_per_minute: int = 300
     max_queued: int = 10_000
     workers: int = 512
-    keep_sessions: timedelta = timedelta(days=30)
-    keep_jobs: timedelta = timedelta(days=2)
+    keep_jobs: timedelta = timedelta(days=2)  # for so long a message is known by its id

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from bot.approvals.change import is_group
 from bot.slack.api import Rejected, SlackApi
+from bot.slack.config import is_group
 from bot.store.jobs import TryAgain
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ _MOST_REMEMBERED = 5_000
 
 
 @dataclass(frozen=True)
-class Workspace:
+class SlackWorkspace:
     url: str
     team: str
     enterprise: str | None
@@ -32,12 +32,14 @@ class Workspace:
         return f"{link}?thread_ts={thread}&cid={channel}" if thread else link
 
 
-def workspace_of(api: SlackApi) -> Workspace:
+def workspace_of(api: SlackApi) -> SlackWorkspace:
     us = api.call("auth.test")
-    return Workspace(us["url"], us["team_id"], us.get("enterprise_id"), us["user_id"], us["bot_id"])
+    return SlackWorkspace(
+        us["url"], us["team_id"], us.get("enterprise_id"), us["user_id"], us["bot_id"]
+    )
 
 
-class Directory:
+class SlackDirectory:
     """`fresh` asks Slack again. What Slack refuses to tell comes back empty."""
 
     def __init__(self, api: SlackApi) -> None:

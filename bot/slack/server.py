@@ -7,21 +7,25 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from prometheus_client import start_http_server
 from slack_sdk.errors import SlackApiError
+from sqlalchemy.exc import SQLAlchemyError
 
-from bot.approvals.service import Desk
+from bot import metrics
+from bot.approvals.assembly import Approvals
+from bot.approvals.policy.current import CurrentPolicy
 from bot.assistant.assistant import Assistant
 from bot.i18n import _
 from bot.slack.api import NoAnswer, Rejected, SlackApi, Throttled
 from bot.slack.app import assemble
 from bot.slack.config import CannotServe, SlackConfig
-from bot.slack.handlers import tasks
 from bot.slack.inbound.transports import Socket, listen
-from bot.slack.people import Workspace, workspace_of
+from bot.slack.people import SlackWorkspace, workspace_of
 from bot.store.heartbeat import AlreadyServing
-from bot.store.jobs import Jobs
+from bot.store.job_runner import JobRunner
+from bot.store.jobs import QUEUES
 from bot.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -29,11 +33,19 @@ log = logging.getLogger(__name__)
 _DRAIN_SECONDS = 20
 
 
-def serve(config: SlackConfig, store: Store, desk: Desk, assistant: Assistant) -> None:
-    jobs = _claim_jobs(store, config.workers)
+def serve(
+    config: SlackConfig,
+    store: Store,
+    policy: CurrentPolicy,
+    approvals: Approvals,
+    assistant: Assistant,
+) -> None:
+    runner = _open_runner(store, config.workers)
     api = SlackApi(config.bot_token, config.api_url)
-    bot = assemble(config, api, _greet(api), store, jobs, desk, assistant)
-    stopping, stopped = threading.Event(), threading.Event()
+    app, handlers = assemble(
+        config, api, _sign_in(api), store, runner, policy, approvals, assistant
+    )
+    stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stopping.set())
     socket = None
@@ -43,43 +55,50 @@ def serve(config: SlackConfig, store: Store, desk: Desk, assistant: Assistant) -
         accepted = api.token_works or api.try_call("auth.test") is not None
         return connected and accepted and not stopping.is_set() and store.reachable()
 
-    jobs.start(bot.handlers)
-    threading.Thread(target=bot.keeper.run, args=[stopped], name="keeper", daemon=True).start()
+    runner.start(handlers)
+    for queue in QUEUES:
+        metrics.QUEUE_DEPTH.labels(queue).set_function(partial(_queue_depth, store, queue))
     try:
         if port := config.port or config.health_port:
             with _binding(port):
-                listen(config.host, port, ready, bot.app if config.port else None)
+                listen(config.host, port, ready, app if config.port else None)
         if config.metrics_port:
             with _binding(config.metrics_port):
                 start_http_server(config.metrics_port, config.metrics_host)
         if not config.port:
-            socket = _connect(Socket(bot.app, config.app_token or ""))
-        _calm_the_collector()
+            socket = _connect(Socket(app, config.app_token or ""))
+        _tune_garbage_collector()
         log.info("Ready")
         # A signal that lands on another thread does not end this one's wait.
         while not stopping.wait(0.25):
             pass
         log.info("Draining")
         if socket:
-            socket.hang_up()
+            socket.close_now()
     finally:
-        finished = jobs.stop(_DRAIN_SECONDS if stopping.is_set() else 0)
-        stopped.set()
+        finished = runner.stop(_DRAIN_SECONDS if stopping.is_set() else 0)
     if not finished:
         log.warning("Leaving unfinished jobs to the next process")
         # Python would wait for their threads. They are stored, and safe to cut off anywhere.
         os._exit(0)
 
 
-def _calm_the_collector() -> None:
+def _tune_garbage_collector() -> None:
     """Each job makes thousands of short-lived objects; sweeping less often saves a tenth."""
     gc.freeze()
     gc.set_threshold(20_000)
 
 
-def _claim_jobs(store: Store, workers: int) -> Jobs:
+def _queue_depth(store: Store, queue: str) -> float:
     try:
-        return Jobs(store.backend, tasks.QUEUES, workers)
+        return store.jobs.depth(queue)
+    except SQLAlchemyError:  # the other metrics matter most while the store is unavailable
+        return float("nan")
+
+
+def _open_runner(store: Store, workers: int) -> JobRunner:
+    try:
+        return JobRunner(store.backend, store.jobs, workers)
     except AlreadyServing as error:
         message = _(
             "Another `ordergate serve` is already running on this SQLite store. "
@@ -88,7 +107,7 @@ def _claim_jobs(store: Store, workers: int) -> Jobs:
         raise CannotServe(message) from error
 
 
-def _greet(api: SlackApi) -> Workspace:
+def _sign_in(api: SlackApi) -> SlackWorkspace:
     try:
         return workspace_of(api)
     except (NoAnswer, Rejected, Throttled) as error:

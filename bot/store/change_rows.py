@@ -1,12 +1,11 @@
 """Stored changes, and the ways to find them."""
 
 import json
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from bot.store.tables import changes, row_images, touched_rows
+from bot.store.tables import TERMINAL, changes, row_images, touched_rows
 
 
 class ChangeRow(NamedTuple):
@@ -16,20 +15,21 @@ class ChangeRow(NamedTuple):
     body: str
 
 
+class DueTime(NamedTuple):
+    id: int
+    database: str
+    due_at: float
+
+
 _ROWS = sa.select(changes.c.id, changes.c.database, changes.c.shown, changes.c.body)
 _NEWEST = _ROWS.order_by(changes.c.id.desc())
 _BY_ID = _ROWS.where(changes.c.id == sa.bindparam("wanted"))
 _BY_KEY = _ROWS.where(changes.c.key == sa.bindparam("wanted"))
-_LATEST_TWIN = _NEWEST.where(
+_LATEST_WITH = _NEWEST.where(
     changes.c.conversation == sa.bindparam("conversation"),
     changes.c.fingerprint == sa.bindparam("fingerprint"),
 ).limit(1)
-_DUE = (
-    sa.select(changes.c.id, changes.c.due_at)
-    .where(changes.c.due_at <= sa.bindparam("now"), changes.c.database == sa.bindparam("database"))
-    .order_by(changes.c.due_at)
-    .limit(50)
-)
+_IN_TERMINAL = changes.c.conversation.startswith(TERMINAL)
 _INSERT = changes.insert().returning(changes.c.id)
 _UPDATE = changes.update().where(changes.c.id == sa.bindparam("wanted"))
 _TOUCH = touched_rows.insert()
@@ -45,8 +45,8 @@ class ChangeRows:
     def update(self, change: int, **columns: object) -> None:
         self._connection.execute(_UPDATE, {"wanted": change, **columns})
 
-    def put_off(self, change: int, until: float) -> bool:
-        """Moves the time at which it falls due. False if that was already as late."""
+    def postpone(self, change: int, until: float) -> bool:
+        """Moves the change's due time later. False if it was already as late."""
         earlier = changes.update().where(changes.c.id == change, changes.c.due_at < until)
         return self._connection.execute(earlier.values(due_at=until)).rowcount == 1
 
@@ -56,8 +56,8 @@ class ChangeRows:
     def by_key(self, key: str) -> ChangeRow | None:
         return self._one(_BY_KEY, wanted=key)
 
-    def latest_twin(self, conversation: str, fingerprint: str) -> ChangeRow | None:
-        return self._one(_LATEST_TWIN, conversation=conversation, fingerprint=fingerprint)
+    def latest_with(self, conversation: str, fingerprint: str) -> ChangeRow | None:
+        return self._one(_LATEST_WITH, conversation=conversation, fingerprint=fingerprint)
 
     def newest(self, limit: int, before: int | None = None, **equal: str) -> list[ChangeRow]:
         query = _NEWEST.filter_by(**equal).limit(limit)
@@ -67,12 +67,17 @@ class ChangeRows:
         closed = _ROWS.where(changes.c.closed_at.is_not(None))
         return self._all(closed.order_by(changes.c.closed_at.desc()).limit(limit))
 
-    def due(self, database: str, now: float) -> Iterator[tuple[int, float]]:
-        yield from self._connection.execute(_DUE, {"database": database, "now": now}).tuples()
+    def due_times(self, terminal: bool) -> list[DueTime]:
+        """For each open change of the terminals, or else of Slack: when it next falls due."""
+        query = sa.select(changes.c.id, changes.c.database, changes.c.due_at).where(
+            changes.c.due_at > 0, _IN_TERMINAL if terminal else ~_IN_TERMINAL
+        )
+        return [DueTime(*row) for row in self._connection.execute(query)]
 
-    def with_images(self, closed_before: float, limit: int) -> list[ChangeRow]:
+    def with_images(self, closed_before: float, terminal_only: bool, limit: int) -> list[ChangeRow]:
         has_images = changes.c.id.in_(sa.select(row_images.c.change))
-        return self._all(_ROWS.where(changes.c.closed_at < closed_before, has_images).limit(limit))
+        query = _ROWS.where(changes.c.closed_at < closed_before, has_images).limit(limit)
+        return self._all(query.where(_IN_TERMINAL) if terminal_only else query)
 
     def note_touched(self, change: int, keys_by_table: dict[str, list[str]]) -> None:
         rows = [

@@ -14,7 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 SCHEMA = "ordergate"
 
-_LEDGER_LOCK = sa.select(sa.func.pg_advisory_xact_lock(0x4F72_6447_6174))
+_WRITER_LOCK = sa.select(sa.func.pg_advisory_xact_lock(0x4F72_6447_6174))
 
 
 class Backend:
@@ -22,18 +22,18 @@ class Backend:
         self.shared = url.get_backend_name() == "postgresql"  # by several replicas
         self.engine = _postgresql(url, pool_size=10) if self.shared else _sqlite(url)
         self._one_writer = threading.Lock()
-        self._line = threading.Lock()
+        self._queue = threading.Lock()
 
     @contextmanager
     def writing(self, urgent: bool = False) -> Iterator[sa.Connection]:
-        """`urgent` skips the line of our own writers: Slack waits only 3 s for an ack."""
+        """A write transaction. `urgent` skips our other writers' queue, as Slack allows 3 s."""
         if self.shared:
             with self.engine.begin() as connection:
                 yield connection
             return
         # Threads queue here, because SQLite's own wait for a lock is a series of sleeps.
-        line = nullcontext() if urgent else self._line
-        with line, self._one_writer, self.engine.begin() as connection:
+        queue = nullcontext() if urgent else self._queue
+        with queue, self._one_writer, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -45,12 +45,12 @@ class Backend:
                 yield connection
             return
         # One thread waits at the server, so that the rest leave the pool to the acks.
-        with self._line, self.writing() as connection:
-            connection.execute(_LEDGER_LOCK)
+        with self._queue, self.writing() as connection:
+            connection.execute(_WRITER_LOCK)
             yield connection
 
-    def patient_engine(self) -> sa.Engine:
-        """One whose callers wait out an outage, and carry on within a second of its end."""
+    def waiting_engine(self) -> sa.Engine:
+        """An engine whose connections wait out an outage, and resume within a second of its end."""
         if not self.shared:
             return self.engine
         engine = _postgresql(self.engine.url, pool_size=4)
@@ -101,7 +101,7 @@ def _postgresql(url: sa.URL, pool_size: int) -> sa.Engine:
     engine = sa.create_engine(
         url.set(drivername="postgresql+psycopg"),
         connect_args={"connect_timeout": 2, "tcp_user_timeout": 10_000, "keepalives_idle": 10},
-        # A snapshot taken before the ledger's lock is won would miss the last writer's work.
+        # A snapshot taken before the writer's lock is won would miss the last writer's work.
         isolation_level="READ COMMITTED",
         pool_size=pool_size,
         max_overflow=pool_size // 2,

@@ -22,7 +22,7 @@ class AlreadyServing(Exception):
     """Another process serves from this SQLite store."""
 
 
-class Alone:
+class SoleProcess:
     id = "alone"  # the same after a restart, which is how its jobs are found again
 
     def __init__(self, backend: Backend) -> None:
@@ -39,7 +39,7 @@ class Alone:
     def beat(self) -> set[str] | None:
         return None
 
-    def unbroken_since(self, moment: float) -> bool:
+    def alive_since(self, moment: float) -> bool:
         return True
 
     def leave(self) -> None:
@@ -67,7 +67,7 @@ class Replica:
         self._last_beat = began
         return live if began - self._steady_since >= _GRACE else None
 
-    def unbroken_since(self, moment: float) -> bool:
+    def alive_since(self, moment: float) -> bool:
         """True if nobody can have taken us for dead between then and now."""
         return self._steady_since <= moment and time.monotonic() - self._last_beat < _SURE_FOR
 

@@ -9,7 +9,7 @@ from bot.store.tables import attempts, row_images
 Kind = Literal["plan", "images"]
 
 
-class Attempt(NamedTuple):
+class CommitAttempt(NamedTuple):
     change: int
     token: str
     database: str
@@ -40,11 +40,11 @@ class ImageRows:
     def drop(self, change: int, kind: Kind) -> None:
         self._connection.execute(_DROP, {"change": change, "kind": kind})
 
-    def attempts(self, database: str) -> list[Attempt]:
+    def attempts(self, database: str) -> list[CommitAttempt]:
         rows = self._connection.execute(_ATTEMPTS, {"database": database})
-        return [Attempt(*row) for row in rows]
+        return [CommitAttempt(*row) for row in rows]
 
-    def begin_attempt(self, attempt: Attempt) -> None:
+    def begin_attempt(self, attempt: CommitAttempt) -> None:
         self._connection.execute(_BEGIN, attempt._asdict())
 
     def end_attempt(self, token: str) -> bool:

@@ -17,6 +17,15 @@ class Place:
     channel: str
     thread: str | None  # None: the channel itself
 
+    @property
+    def conversation(self) -> str:
+        return f"{self.channel}:{self.thread}"
+
+    @classmethod
+    def of(cls, conversation: str) -> "Place":
+        channel, _, thread = conversation.partition(":")
+        return cls(channel, thread)
+
 
 @dataclass(frozen=True)
 class Post:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from bot.store.engine import Backend
-from bot.store.tables import session_entries, sessions
+from bot.store.tables import TERMINAL, session_entries, sessions
 
 _OF_CONVERSATION = session_entries.c.conversation == sa.bindparam("conversation")
 _AFTER = (
@@ -70,8 +70,10 @@ class Sessions:
         with self._backend.writing() as connection:
             connection.execute(_FORGET, {"conversation": conversation, "before": position})
 
-    def prune(self, idle_since: float) -> None:
+    def prune(self, idle_since: float, terminal_only: bool = False) -> None:
         idle = sessions.c.used_at < idle_since
+        if terminal_only:
+            idle &= sessions.c.conversation.startswith(TERMINAL)
         conversations = sa.select(sessions.c.conversation).where(idle)
         with self._backend.writing() as connection:
             connection.execute(

@@ -12,6 +12,7 @@ from bot.store.change_rows import ChangeRows
 from bot.store.engine import Backend
 from bot.store.event_rows import EventRows
 from bot.store.image_rows import ImageRows
+from bot.store.jobs import JobQueue
 from bot.store.migrate import NewerStore, NoStore, migrate
 from bot.store.posts import Posts
 from bot.store.sessions import Sessions
@@ -22,9 +23,10 @@ class StoreError(Exception):
 
 
 @dataclass(frozen=True)
-class Books:
+class ChangeTables:
     """The tables that must agree with each other, on one connection."""
 
+    connection: sa.Connection
     changes: ChangeRows
     images: ImageRows
     events: EventRows
@@ -36,22 +38,23 @@ class Store:
         self.backend = _open(sa.make_url(url), create)
         self.sessions = Sessions(self.backend)
         self.posts = Posts(self.backend)
+        self.jobs = JobQueue(self.backend)
 
     @contextmanager
-    def reading(self) -> Iterator[Books]:
+    def reading(self) -> Iterator[ChangeTables]:
         with self.backend.engine.connect() as connection:
-            yield _books(connection)
+            yield _change_tables(connection)
 
     @contextmanager
-    def writing(self) -> Iterator[Books]:
+    def writing(self) -> Iterator[ChangeTables]:
         """One writer at a time across all processes: what it reads stays true until it ends."""
         with self.backend.writing_alone() as connection:
-            yield _books(connection)
+            yield _change_tables(connection)
 
     def reachable(self) -> bool:
         try:
-            with self.reading() as books:
-                books.events.last()
+            with self.reading() as tables:
+                tables.events.last()
         except sa.exc.SQLAlchemyError:
             return False
         return True
@@ -60,8 +63,10 @@ class Store:
         self.backend.engine.dispose()
 
 
-def _books(connection: sa.Connection) -> Books:
-    return Books(ChangeRows(connection), ImageRows(connection), EventRows(connection))
+def _change_tables(connection: sa.Connection) -> ChangeTables:
+    return ChangeTables(
+        connection, ChangeRows(connection), ImageRows(connection), EventRows(connection)
+    )
 
 
 def _open(url: sa.URL, create: bool) -> Backend:

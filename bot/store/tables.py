@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+TERMINAL = "terminal:"  # starts the id of a terminal's conversation
+
 metadata = sa.MetaData()
 
 _SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")

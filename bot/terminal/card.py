@@ -1,14 +1,25 @@
 """A change, and what became of it, as the terminal shows them."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from bot.approvals.audit import Event
 from bot.approvals.change import Change, State
-from bot.approvals.wording import cell_text, effect_sentence, listed, script, state_name, title
-from bot.database.effects import Action, Effect, RowChange
-from bot.database.values import MASK, Cell
-from bot.i18n import _, ngettext
+from bot.approvals.wording import (
+    approved_template,
+    approver_template,
+    cell_text,
+    effect_sentence,
+    listed,
+    moved_template,
+    new_keys_template,
+    row_values,
+    script,
+    state_name,
+    title,
+)
+from bot.database.effects import Action, Effect
+from bot.database.values import Cell
+from bot.i18n import _
 from bot.terminal.screen import Grid, Screen, Value
 
 _ROW_STYLES = {Action.INSERT: "green", Action.DELETE: "red", Action.UPDATE: ""}
@@ -21,7 +32,7 @@ def draw_card(screen: Screen, change: Change) -> None:
     if change.reason:
         screen.line(_("Why: {reason}").format(reason=cell_text(change.reason)))
     if change.moved:
-        template = _("🔄 Replaces change {id}, because the data moved: {moved}")
+        template = moved_template()
         screen.line(template.format(id=change.replaces, moved=change.moved), "yellow")
     screen.sql(script(change.summary.statements))
     for effect in change.summary.effects:
@@ -40,7 +51,7 @@ def draw_outcome(screen: Screen, change: Change, event: Event | None) -> None:
         if outcome.note:
             screen.line("  " + cell_text(outcome.note))
         if outcome.new_keys:
-            template = ngettext("New key: {keys}", "New keys: {keys}", len(outcome.new_keys))
+            template = new_keys_template(len(outcome.new_keys))
             screen.line(template.format(keys=listed(map(cell_text, outcome.new_keys))))
         if outcome.undo_until:
             template = _("`undo {id}` reverses it, until {time}.")
@@ -67,18 +78,13 @@ def _explanation(change: Change) -> str:
         by = outcome.by.name if outcome and outcome.by else None
         unchanged = _("Nothing was changed.")
         return f"{by} · {unchanged}" if by else unchanged
-    if not change.approvals:
-        return _("Approved automatically by policy.")
-    own = _("{person} (self-approved)")
-    people = [
-        own.format(person=a.person.name) if a.own else a.person.name for a in change.approvals
-    ]
-    return _("Approved by {people}.").format(people=listed(people))
+    people = [approver_template(a.own).format(person=a.person.name) for a in change.approvals]
+    return approved_template(bool(people)).format(people=listed(people))
 
 
 def _draw_effect(screen: Screen, effect: Effect, change_id: int) -> None:
     screen.line(f"⚠ {effect_sentence(effect)}", "yellow")
-    rows = [_values(effect, row) for row in effect.sample]
+    rows = [list(map(_text, row_values(effect, row))) for row in effect.sample]
     if rows:
         header = [cell_text(name) for name in effect.columns]
         screen.grid(Grid(header, rows, style=_ROW_STYLES[effect.action]))
@@ -87,16 +93,7 @@ def _draw_effect(screen: Screen, effect: Effect, change_id: int) -> None:
         screen.line(template.format(shown=len(rows), count=effect.count, id=change_id), "dim")
 
 
-def _values(effect: Effect, row: RowChange) -> Sequence[Value]:
-    if row.before is None or row.after is None:
-        return [cell_text(cell) for cell in row.before or row.after or ()]
-    return [
-        _assignment(before, after) if name in effect.set_columns else cell_text(before)
-        for name, before, after in zip(effect.columns, row.before, row.after, strict=True)
-    ]
-
-
-def _assignment(before: Cell, after: Cell) -> Value:
-    if before == after == MASK:
-        return _("{masked} changes").format(masked=MASK)
-    return cell_text(before), cell_text(after)
+def _text(value: Cell | tuple[Cell, Cell]) -> Value:
+    if isinstance(value, tuple):
+        return cell_text(value[0]), cell_text(value[1])
+    return cell_text(value)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from bot.approvals.assembly import Approvals
 from bot.approvals.change import Person
-from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.i18n import _
 from bot.terminal.chat import Chat
@@ -40,7 +40,7 @@ class _Script:
 
 
 def play(
-    desk: Desk,
+    approvals: Approvals,
     assistant: Assistant,
     person: Person,
     screen: Screen,
@@ -57,7 +57,7 @@ def play(
     else:
         screen.line(_("You are the DBA: try rejecting the first change and approving the second."))
     script = _Script(screen)
-    chat = Chat(desk, assistant, person, screen, keyboard or script)
+    chat = Chat(approvals, assistant, person, screen, keyboard or script)
     for number, step in enumerate(_steps(), 1):
         screen.line()
         screen.line(f"{number}. {step.words}", "bold magenta")

@@ -6,25 +6,24 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TextIO, cast
 
-from bot.approvals.change import Denied, Person
-from bot.approvals.service import Desk
+from bot.approvals.change import Change, Denied, Person
+from bot.approvals.reads import Reads
 from bot.approvals.wording import row_count
 from bot.i18n import _
 
 
-def save_reading(desk: Desk, person: Person, reading_id: int | None) -> str:
+def save_reading(reads: Reads, person: Person, reading_id: int | None) -> str:
     if reading_id is None:
         raise Denied(_("There is no result to download yet."))
     with _new_file(f"result-{reading_id}-") as out:
-        count, cut = desk.reads.export(reading_id, person, out)
+        count, cut = reads.export(reading_id, person, out)
     limit = _("That is the limit for one file; more rows match.") if cut else ""
     return f"{_saved(count, out)} {limit}".strip()
 
 
-def save_change(desk: Desk, person: Person, change_id: int) -> str:
-    change = desk.changes.require(change_id)
-    with _new_file(f"change-{change_id}-") as out:
-        count = desk.reads.export_preview(change, person, out)
+def save_change(reads: Reads, person: Person, change: Change) -> str:
+    with _new_file(f"change-{change.id}-") as out:
+        count = reads.export_preview(change, person, out)
     return _saved(count, out)
 
 

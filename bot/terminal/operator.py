@@ -14,4 +14,4 @@ def operator(locale: str) -> Person:
         name = getpass.getuser()
     with suppress(KeyError, ValueError):  # TZ may hold a rule, not a zone's name
         zone = get_localzone_name() or zone
-    return Person(f"terminal:{name}", name, operator=True, locale=locale, time_zone=zone)
+    return Person(f"terminal:{name}", name, in_terminal=True, locale=locale, time_zone=zone)

@@ -2,10 +2,11 @@
 
 from collections import deque
 
+from bot.approvals.audit import AuditTrail
 from bot.approvals.change import Change, State
 from bot.approvals.reads import Reading
-from bot.approvals.service import Desk
 from bot.approvals.wording import cell_text, duration, row_count
+from bot.approvals.workflow import Delivery
 from bot.assistant.surface import Chart
 from bot.database.values import Result
 from bot.i18n import _
@@ -15,12 +16,13 @@ from bot.terminal.screen import Grid, Screen
 
 
 class TerminalSurface:
-    """Keys are not tracked: a terminal never runs a turn twice."""
+    """It ignores the keys, because a terminal never runs a turn twice."""
 
-    def __init__(self, desk: Desk, screen: Screen) -> None:
-        self._desk = desk
+    def __init__(self, trail: AuditTrail, screen: Screen) -> None:
+        self._trail = trail
         self._screen = screen
         self.undecided: deque[Change] = deque()
+        self._drawn: set[int] = set()
         self.last_reading: int | None = None
 
     def draft_text(self, key: str, text_so_far: str) -> None:
@@ -52,19 +54,16 @@ class TerminalSurface:
     def names_of(self, approver: str) -> list[str]:
         return []  # only Slack knows
 
-    def show_change(self, change: Change) -> None:
-        if any(waiting.id == change.id for waiting in self.undecided):
-            return
-        if change.state is State.PENDING:
-            self.undecided.append(change)  # first, so that it is withdrawn if printing fails
-        draw_card(self._screen, change)
-        if change.state is State.PENDING:
-            self._desk.mark_shown(change.id)
-        else:
-            self.show_outcome(change)
+    def show_card(self, change: Change) -> Delivery:
+        if change.id not in self._drawn:
+            self._drawn.add(change.id)
+            if change.state is State.PENDING:
+                self.undecided.append(change)  # first, so that it is withdrawn if printing fails
+            draw_card(self._screen, change)
+        return Delivery.SHOWN
 
-    def show_outcome(self, change: Change) -> None:
-        events = self._desk.trail.of_change(change.id)
+    def announce(self, change: Change) -> None:
+        events = self._trail.of_change(change.id)
         draw_outcome(self._screen, change, events[-1] if events else None)
 
 

@@ -1,14 +1,14 @@
-"""A conversation with a real Assistant, Desk, gate and store, on a surface that records."""
+"""A conversation with a real assistant, approvals layer, gate and store, as its own surface."""
 
 import itertools
 from datetime import UTC, datetime
 
 from bot.approvals.change import Person, Request
 from bot.approvals.policy.model import Policy
-from bot.approvals.service import Desk
 from bot.assistant.assistant import Assistant
 from bot.assistant.models import open_model
 from bot.store.store import Store
+from tests.support.approvals import Process
 
 ASKER = Person("U1", "Asker", time_zone="Asia/Taipei")
 COLLEAGUE = Person("U2", "Colleague")
@@ -16,21 +16,22 @@ DBA = Person("U9", "Dba")
 POLICY = Policy(approvers=(DBA.id, "U8"))
 
 
-class Thread:
+class Thread(Process):
     """It is its own surface, and shows each key once."""
 
     def __init__(self, database, folder, config, policy=POLICY):
-        self.store = Store(f"sqlite:///{folder}/state.db")
-        self.desk = Desk(database.gate(exposure=policy.exposure), self.store, policy)
+        store = Store(f"sqlite:///{folder}/state.db")
+        super().__init__(database.gate(exposure=policy.exposure), store, policy)
         self.model = config and open_model(config)
         self.assistant = self.replica()
         self.shown = {}
-        self.cards = {}
         self.drafted = set()
         self._numbers = itertools.count(1)
 
-    def replica(self):
-        return Assistant(self.desk, self.store.sessions, self.model)
+    def replica(self, sessions=None):
+        return Assistant(
+            self.gate, self.policy, self.approvals, sessions or self.store.sessions, self.model
+        )
 
     def request(self, words, person=ASKER, conversation="T1", **fields):
         number = next(self._numbers)
@@ -39,15 +40,15 @@ class Thread:
     def say(self, words, **fields):
         self.assistant.answer(self.request(words, **fields), self)
 
-    def hear(self, change):
-        self.assistant.hear(change, self)
+    def record_outcome(self, change):
+        self.assistant.record_outcome(change, self)
         return change
 
     def approve(self, number, person=DBA):
-        return self.hear(self.desk.approve(number, person))
+        return self.record_outcome(super().approve(number, person))
 
     def reject(self, number, reason=""):
-        return self.hear(self.desk.reject(number, DBA, reason))
+        return self.record_outcome(self.service.reject(number, DBA, reason))
 
     def seen(self, kind):
         return [value for shown, value in self.shown.values() if shown == kind]
@@ -73,5 +74,4 @@ class Thread:
         return [approver.lower()]
 
     def show_change(self, change):
-        self.cards.setdefault(change.id, change)
-        self.desk.mark_shown(change.id)
+        self.workflow.start(change, self)

@@ -1,15 +1,12 @@
-"""The policy as it stands now, put to one change."""
+"""Who may do what to a change. Each check raises Denied with the reason."""
 
-import threading
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 
-from bot.approvals.audit import now
-from bot.approvals.change import Change, Denied, Person, Request, Requirement, State
-from bot.approvals.policy.model import Policy
+from bot.approvals.change import Change, Denied, Person, Requirement, State
+from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.wording import state_name
+from bot.clock import Clock
 from bot.database.effects import Summary
 from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
@@ -17,7 +14,7 @@ from bot.i18n import _
 
 
 def among(person: Person, approvers: tuple[str, ...]) -> bool:
-    return person.operator or person.id in approvers or not person.groups.isdisjoint(approvers)
+    return person.id in approvers or not person.groups.isdisjoint(approvers)
 
 
 def check_same_database(change: Change, previewed_on: str, ours: str) -> None:
@@ -27,11 +24,11 @@ def check_same_database(change: Change, previewed_on: str, ours: str) -> None:
 
 
 def check_same_surface(change: Change, person: Person) -> None:
-    if person.operator and not change.request.person.operator:
+    if person.in_terminal and not change.in_terminal:
         raise Denied(
             _("Change {id} was asked for in Slack: use its card there.").format(id=change.id)
         )
-    if change.request.person.operator and person.id != change.request.person.id:
+    if change.in_terminal and person.id != change.request.person.id:
         raise Denied(_("Change {id} belongs to a terminal's operator.").format(id=change.id))
 
 
@@ -42,7 +39,7 @@ def check_state(change: Change, state: State) -> None:
 
 
 def check_decider(change: Change, person: Person, requirement: Requirement) -> None:
-    if person.id in change.authors and not (person.operator or requirement.self_approval):
+    if person.id in change.authors and not requirement.self_approval:
         message = _("You asked for or edited change {id}, so another approver must decide it.")
         raise Denied(message.format(id=change.id))
     if not among(person, requirement.approvers):
@@ -86,65 +83,30 @@ def has_enough_approvals(change: Change, requirement: Requirement) -> bool:
         approval
         for approval in change.approvals
         if among(approval.person, requirement.approvers)
-        and (not approval.own or approval.person.operator or requirement.self_approval)
+        and (not approval.own or requirement.self_approval)
     ]
     return len(valid) >= requirement.approvals
 
 
-class Rules:
-    def __init__(self, gate: Gate, policy: Policy, reload: Callable[[], Policy] | None) -> None:
+class PolicyChecks:
+    """The checks that need the current policy."""
+
+    def __init__(self, gate: Gate, policy: CurrentPolicy, clock: Clock) -> None:
         self._gate = gate
         self._policy = policy
-        self._reload = reload
-        self._reloading = threading.Lock()
-
-    def current(self) -> Policy:
-        """Raises while the policy cannot be read, so that no change runs."""
-        if self._reload:
-            with self._reloading:
-                policy = self._reload()
-                if policy.exposure != self._policy.exposure:
-                    self._gate.expose(policy.exposure)
-                self._policy = policy
-        return self._policy
-
-    def refresh(self) -> Policy:
-        """Brings the gate in line with the policy. While that cannot be read, the last stands."""
-        with suppress(Refused, Unavailable):
-            self.current()
-        return self._policy
-
-    def draft(self, request: Request, summary: Summary, reason: str) -> Change:
-        """A change without a number yet. Raises Refused if the policy allows it no way through."""
-        created = now()
-        return Change(
-            id=0,
-            state=State.PENDING,
-            database=self._gate.label,
-            request=request,
-            reason=reason,
-            summary=summary,
-            authors=(request.person.id,),
-            requirement=self.requirement(summary, request.person),
-            created_at=created,
-            expires_at=created + self.current().expire_after,
-        )
-
-    def successor(self, change: Change, summary: Summary) -> Change:
-        """What takes the place of a stale or edited change: its authors, but no approvals."""
-        draft = self.draft(change.request, summary, change.reason)
-        if change.requirement.approvals and not draft.requirement.approvals:
-            # A person was deciding this, so it does not slip through on its own now.
-            draft = replace(draft, requirement=replace(draft.requirement, approvals=1, rule=None))
-        return replace(draft, authors=change.authors, replaces=change.id, undoes=change.undoes)
+        self._clock = clock
 
     def requirement(self, summary: Summary, requester: Person) -> Requirement:
-        policy = self.current()
+        """Raises Refused if the policy leaves the change no way through."""
+        policy = self._policy.require()
         needed = policy.requirement(summary)
-        if requester.operator and (needed.approvals > 1 or needed.approvers != policy.approvers):
+        if not requester.in_terminal:
+            return replace(needed, self_approval=policy.self_approval)
+        if needed.approvals > 1 or needed.approvers != policy.approvers:
             message = _("This needs approvals that only Slack can give: {rule}.")
             raise Refused(message.format(rule=needed.rule))
-        return replace(needed, self_approval=policy.self_approval)
+        # The operator holds the database's credentials, and so approves their own changes.
+        return replace(needed, approvers=(requester.id,), self_approval=True)
 
     def check_still_allowed(self, change: Change) -> None:
         """Raises Refused if the policy has turned against an approved change."""
@@ -163,7 +125,7 @@ class Rules:
             check_decider(change, person, needed)
         elif act == "undo":
             check_involved(change, person, needed)
-            check_undoable(change, now())
+            check_undoable(change, self._clock())
         else:
             check_involved(change, person, needed)
             check_editable(change)

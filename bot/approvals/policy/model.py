@@ -1,9 +1,10 @@
 """Who must approve which change."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-from bot.approvals.change import Requirement, is_group
+from bot.approvals.change import Requirement
 from bot.database.config import Exposure
 from bot.database.effects import Action, Effect, Summary
 from bot.database.errors import Refused
@@ -45,6 +46,7 @@ class Policy:
     expire_after: timedelta = timedelta(hours=24)
     rules: tuple[Rule, ...] = ()
     approvers: tuple[str, ...] = ()
+    groups: frozenset[str] = frozenset()  # those of `all_approvers` that name a group
     auto_insert: bool = False
     self_approval: bool = False
     allow_guests: bool = False
@@ -95,7 +97,7 @@ class Policy:
             for approver in deciding[0].approvers
             if all(approver in rule.approvers for rule in deciding)
         )
-        if not can_give(approvers, strictest.approvals):
+        if not can_give(approvers, strictest.approvals, self.groups.__contains__):
             message = _(
                 "Too few people may approve all of this change under the policy: {rule}. "
                 "Split it into smaller changes."
@@ -108,8 +110,8 @@ class Policy:
         return "; ".join(dict.fromkeys(words))
 
 
-def can_give(approvers: tuple[str, ...], approvals: int) -> bool:
-    """A user group may have any number of members."""
+def can_give(approvers: tuple[str, ...], approvals: int, is_group: Callable[[str], bool]) -> bool:
+    """Whether they could give so many approvals. A group may have any number of members."""
     return len(set(approvers)) >= approvals or any(map(is_group, approvers))
 
 

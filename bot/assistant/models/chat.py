@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from bot.assistant.models.config import ModelConfig
-from bot.assistant.models.errors import ModelError, Trouble
+from bot.assistant.models.errors import ErrorKind, ModelError
 from bot.assistant.models.messages import (
     Call,
     CallMender,
@@ -18,11 +18,11 @@ from bot.assistant.models.messages import (
 )
 
 _BAD_ENDINGS = {
-    "length": Trouble.CUT_SHORT,
-    "content_filter": Trouble.FILTERED,
-    "insufficient_system_resource": Trouble.BUSY,
-    "aborted": Trouble.SERVER,
-    "error": Trouble.SERVER,
+    "length": ErrorKind.CUT_SHORT,
+    "content_filter": ErrorKind.FILTERED,
+    "insufficient_system_resource": ErrorKind.BUSY,
+    "aborted": ErrorKind.SERVER,
+    "error": ErrorKind.SERVER,
 }
 # What Gemini accepts on a call that another model made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}

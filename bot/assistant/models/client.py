@@ -11,7 +11,7 @@ from dataclasses import replace
 from bot import metrics
 from bot.assistant.models.chat import ChatAdapter
 from bot.assistant.models.config import NO_KEY, ModelConfig
-from bot.assistant.models.errors import ModelError, ServerError, Trouble
+from bot.assistant.models.errors import ErrorKind, ModelError, ServerError
 from bot.assistant.models.messages import Message, Question, Said, Step, Tool, to_json
 from bot.assistant.models.protocol import Adapter
 from bot.assistant.models.responses import ResponsesAdapter
@@ -66,9 +66,9 @@ class Model:
                         on_text(latest)
                     return latest
             except ModelError as error:
-                logger.warning("A model call failed: %s", error.trouble)
+                logger.warning("A model call failed: %s", error.kind)
                 wait = _wait(next(waits, None), exchange.retry_after(), deadline)
-                if wait is None or not error.trouble.passing:
+                if wait is None or not error.kind.transient:
                     raise
                 time.sleep(wait)
 
@@ -77,7 +77,7 @@ class Model:
         prefix = self.prefix("Answer by calling the tool.", [_PROBE])
         question = Question(prefix, [self.encode(Said("What time is it in Taipei?"))])
         if not self.ask(question, self.deadline(), lambda text: None).calls:
-            raise ModelError(Trouble.NO_TOOLS)
+            raise ModelError(ErrorKind.NO_TOOLS)
 
     def close(self) -> None:
         self._client.close()
@@ -105,14 +105,14 @@ class Model:
                     if not reader.ended and (text := reader.text()) and text != draft:
                         yield (draft := text)
             if not reader.ended:
-                raise ModelError(Trouble.GARBLED)
+                raise ModelError(ErrorKind.GARBLED)
             for kind, count in reader.usage.items():
                 metrics.MODEL_TOKENS.labels(kind).inc(count)
             yield replace(reader.step(question.call_ids), origin=self._origin)
         except ServerError as error:
-            raise ModelError(error.trouble, self._without_key(error.message)) from None
+            raise ModelError(error.kind, self._without_key(error.message)) from None
         except (ValueError, TypeError, LookupError, AttributeError):  # replies are not validated
-            raise ModelError(Trouble.GARBLED) from None
+            raise ModelError(ErrorKind.GARBLED) from None
 
     def _without_key(self, message: str) -> str:
         if self.config.api_key not in ("", NO_KEY):

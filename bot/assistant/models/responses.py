@@ -3,7 +3,7 @@
 from collections.abc import Container, Sequence
 
 from bot.assistant.models.config import ModelConfig
-from bot.assistant.models.errors import ModelError, ServerError, Trouble
+from bot.assistant.models.errors import ErrorKind, ModelError, ServerError
 from bot.assistant.models.messages import (
     CallMender,
     Json,
@@ -105,7 +105,9 @@ class ResponsesReader:
             raise ServerError(self._response.get("error"))
         if self._response["status"] == "incomplete":
             reason = (self._response.get("incomplete_details") or {}).get("reason")
-            raise ModelError(Trouble.FILTERED if reason == "content_filter" else Trouble.CUT_SHORT)
+            raise ModelError(
+                ErrorKind.FILTERED if reason == "content_filter" else ErrorKind.CUT_SHORT
+            )
 
 
 def _function(tool: Tool) -> Json:

@@ -16,7 +16,7 @@ import httpx2
 import openai
 
 from bot.assistant.models.config import NO_KEY, ModelConfig
-from bot.assistant.models.errors import ModelError, ServerError, Trouble
+from bot.assistant.models.errors import ErrorKind, ModelError, ServerError
 from bot.assistant.models.messages import Json
 
 _CONNECT_SECONDS = 5.0
@@ -59,7 +59,7 @@ class Exchange:
         except (openai.APIConnectionError, httpx2.RequestError) as error:
             silent = isinstance(error.__cause__, httpx2.ReadTimeout)
             silent = silent or isinstance(error, httpx2.ReadTimeout)
-            raise ModelError(Trouble.TIMEOUT if silent else Trouble.UNREACHABLE) from None
+            raise ModelError(ErrorKind.TIMEOUT if silent else ErrorKind.UNREACHABLE) from None
 
     def retry_after(self) -> float | None:
         """Seconds that the server asked us to wait. Azure asks on a 200 too."""
@@ -76,10 +76,10 @@ class Exchange:
         for chunk in chunks:
             size += len(chunk)
             if size > _MAX_REPLY_BYTES:
-                raise ModelError(Trouble.CUT_SHORT)
+                raise ModelError(ErrorKind.CUT_SHORT)
             yield chunk
             if time.monotonic() > self._deadline:
-                raise ModelError(Trouble.TIMEOUT)
+                raise ModelError(ErrorKind.TIMEOUT)
 
 
 def _parse(chunks: Iterator[bytes]) -> Iterator[list[Json]]:

@@ -3,21 +3,26 @@
 from pydantic import ValidationError
 
 from bot.approvals.change import Change
+from bot.approvals.reads import Reads
 from bot.assistant.models.messages import Call, Json
 from bot.assistant.surface import Chart, Surface
 from bot.assistant.tools import definitions, results, schema_text
 from bot.assistant.tools.order_status import Orders
-from bot.assistant.tools.runner import Errand
+from bot.assistant.tools.runner import SqlRunner
 from bot.database.effects import Action
 from bot.database.errors import Refused, Unavailable
+from bot.database.gate import Gate
 
 _LISTED_CHANGES = 10
 
 
-class Toolbox:
-    def __init__(self, errand: Errand, orders: Orders | None, writes: bool) -> None:
-        self._errand, self._orders, self._writes = errand, orders, writes
-        self._desk, self._request = errand.desk, errand.request
+class ToolDispatcher:
+    def __init__(
+        self, runner: SqlRunner, gate: Gate, reads: Reads, orders: Orders | None, writes: bool
+    ) -> None:
+        self._runner, self._request = runner, runner.request
+        self._gate, self._reads = gate, reads
+        self._orders, self._writes = orders, writes
 
     def run(self, key: str, call: Call) -> Json:
         if call.name not in definitions.TOOLS:
@@ -44,46 +49,45 @@ class Toolbox:
             case definitions.OrderStatus():
                 return self._order_status(key, arguments.order_id.strip())
             case definitions.DescribeTables():
-                return schema_text.look_up(arguments.names, self._desk.gate)
+                return schema_text.look_up(arguments.names, self._gate)
             case definitions.ChangeHistory():
                 return self._history(arguments.table, arguments.key)
         return self._list_changes()
 
     def _select(self, key: str, select: definitions.Select) -> Json:
         if select.purpose == "explore" and not select.chart:
-            return results.rows(self._desk.reads.read(self._request, select.sql).result)
+            return results.rows(self._reads.read(self._request, select.sql).result)
         chart = Chart(select.chart, select.chart_title or "") if select.chart else None
-        return self._errand.read(key, select.sql, chart)
+        return self._runner.read(key, select.sql, chart)
 
     def _propose(self, key: str, statements: list[str], reason: str, action: Action | None) -> Json:
         if not self._writes:
             return results.error("No change may be proposed after a rejection, until someone asks.")
-        # Never empty: that is how a change of the model's is told from a typed one.
         reason = reason.strip() or results.clip(self._request.words, 200)
-        return self._errand.propose(key, statements, reason, action)
+        return self._runner.propose(key, statements, reason, action)
 
     def _order_status(self, key: str, order_id: str) -> Json:
         if self._orders is None:
             return results.error("This database has no table of orders. Use execute_select.")
         if not order_id:
             return results.error("The order number is empty. Ask for it.")
-        if sql := self._orders.status_query(order_id, self._desk.gate):
-            reading = self._desk.reads.read(self._request, sql)
+        if sql := self._orders.status_query(order_id, self._gate):
+            reading = self._reads.read(self._request, sql)
             if reading.result.rows:
-                self._errand.surface.show_rows(key, reading)
+                self._runner.surface.show_rows(key, reading)
                 return results.rows(reading.result)
         return results.error(f"Order {order_id} was not found.")
 
     def _history(self, table: str, key: str | None) -> Json:
-        found = self._desk.reads.history(self._request, table, key, _LISTED_CHANGES + 1)
+        found = self._reads.history(self._request, table, key, _LISTED_CHANGES + 1)
         return {
-            **_listed([_standing(change, self._errand.surface) for change in found]),
+            **_listed([_status(change, self._runner.surface) for change in found]),
             "note": "Changes made outside this bot are not known.",
         }
 
     def _list_changes(self) -> Json:
-        found = self._desk.reads.requests(self._request, _LISTED_CHANGES + 1)
-        return _listed([_standing(change, self._errand.surface) for change in found])
+        found = self._reads.requests(self._request, _LISTED_CHANGES + 1)
+        return _listed([_status(change, self._runner.surface) for change in found])
 
 
 def _listed(changes: list[Json]) -> Json:
@@ -94,7 +98,7 @@ def _listed(changes: list[Json]) -> Json:
     }
 
 
-def _standing(change: Change, surface: Surface) -> Json:
+def _status(change: Change, surface: Surface) -> Json:
     told = {**results.facts(change), "request": results.clip(change.request.words, 200)}
     if change.request.link:
         told["link"] = change.request.link

@@ -55,7 +55,7 @@ def facts(change: Change) -> Json:
         ],
         "asked_by": change.request.person.name,
         "approved_by": [approval.person.name for approval in change.approvals],
-        "approval": "automatic, by policy" if change.requirement.approvals == 0 else None,
+        "approval": "automatic, by policy" if change.automatic else None,
         "edited_by": change.editor and change.editor.name,
         "replaces_change": change.replaces,
         "undoes_change": change.undoes,

@@ -1,9 +1,9 @@
-"""Reads and changes made for one request: each is run, shown, and put in words for the model."""
+"""Runs one request's reads and changes: each is shown, and then put into words for the model."""
 
 from collections.abc import Sequence
 
+from bot.approvals.assembly import Approvals
 from bot.approvals.change import Change, Request, State
-from bot.approvals.service import Desk
 from bot.assistant.models.messages import Json
 from bot.assistant.surface import Chart, Surface, series_places
 from bot.assistant.tools import results
@@ -12,17 +12,22 @@ from bot.database.effects import Action
 from bot.i18n import _
 
 
-class Errand:
+class SqlRunner:
     """Its methods raise Refused and Unavailable."""
 
-    def __init__(self, desk: Desk, request: Request, surface: Surface, known: set[int]) -> None:
-        self.desk, self.request, self.surface = desk, request, surface
+    def __init__(
+        self, approvals: Approvals, request: Request, surface: Surface, known: set[int]
+    ) -> None:
+        self.request, self.surface = request, surface
+        self._reads = approvals.reads
+        self._service = approvals.service
+        self._workflow = approvals.workflow
         self._known = known  # changes that the conversation has been shown
-        self.changes: list[int] = []
-        self.outcomes: list[str] = []
+        self.changes: list[int] = []  # those that it proposed
+        self.outcomes: list[str] = []  # those that its results tell of
 
     def read(self, key: str, sql: str, chart: Chart | None = None) -> Json:
-        reading = self.desk.reads.read(self.request, sql)
+        reading = self._reads.read(self.request, sql)
         told = results.rows(reading.result)
         if chart and not (reading.result.rows and series_places(reading.result)):
             chart = None
@@ -32,16 +37,17 @@ class Errand:
         return told
 
     def propose(
-        self, key: str, statements: Sequence[str], reason: str, action: Action | None = None
+        self, key: str, statements: Sequence[str], reason: str | None, action: Action | None = None
     ) -> Json:
-        change = self.desk.propose(self.request, key, statements, reason, action)
+        """`reason` is the model's, and None for typed SQL."""
+        proposed = self._service.propose(self.request, key, statements, action, model_reason=reason)
+        change = self._workflow.start(proposed, self.surface)
         if change.id in self._known or change.request.id != self.request.id:
             return self._point_to(key, change)
         self._known.add(change.id)
         self.changes.append(change.id)
-        self.surface.show_change(change)
         # A person's decision comes as a message of its own, even if it was made by now.
-        if change.requirement.approvals or change.state.open:
+        if not change.automatic or change.state.open:
             return _pending(change, "Waiting for approval; it has not run.")
         self.outcomes.append(outcome_id(change))
         if change.state is State.APPLIED:
@@ -49,7 +55,6 @@ class Errand:
         return {**results.error(f"The change's state is {change.state}."), **results.facts(change)}
 
     def _point_to(self, key: str, change: Change) -> Json:
-        self.surface.show_change(change)  # its own turn may have died before showing it
         notice = _("Change {number} already asks for exactly this, and is waiting for approval.")
         self.surface.show_notice(key, notice.format(number=change.id))
         return _pending(change, "The same change is already waiting for approval; it has not run.")

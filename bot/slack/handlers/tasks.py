@@ -1,114 +1,103 @@
-"""What our jobs are about. They are stored as JSON: add fields with defaults, rename nothing."""
+"""The tasks of the jobs that Slack's events and clicks become, and their lanes and ids.
 
-from collections.abc import Callable
+They are stored as JSON: add fields with defaults, and rename no field and no `kind`.
+"""
+
+import time
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal
+from uuid import uuid4
 
-from pydantic import TypeAdapter
-from pydantic_core import to_json
-
-from bot.slack.access import Visitor
-from bot.store.jobs import Handler, Job
+from bot.approvals.follow_ups import lane_of
+from bot.slack.access import SlackUser
+from bot.store.jobs import DECISIONS, ERRANDS, TURNS, Job, job_id
 from bot.store.posts import Place
-
-# A click never waits behind the model, and neither waits behind a download.
-QUEUES = ("turns", "decisions", "errands")
-
-
-def conversation_of(place: Place) -> str:
-    return f"{place.channel}:{place.thread}"
-
-
-def place_of(conversation: str) -> Place:
-    channel, _, thread = conversation.partition(":")
-    return Place(channel, thread)
 
 
 @dataclass(frozen=True)
-class Answer:
-    queue: ClassVar[str] = "turns"
-    visitor: Visitor
+class AnswerMessage:
+    queue: ClassVar[str] = TURNS
+    kind: ClassVar[str] = "Answer"
+    visitor: SlackUser
     place: Place
     text: str
     received_at: float
     addressed: bool = True  # False for a reply in our thread that does not name us
 
-
-@dataclass(frozen=True)
-class Hear:
-    """A decision returns to the conversation."""
-
-    queue: ClassVar[str] = "turns"
-    change: int
+    def job(self, id: str) -> Job:
+        return Job(self, self.place.conversation, id, owner=self.visitor.user)
 
 
 @dataclass(frozen=True)
-class Explain:
-    queue: ClassVar[str] = "errands"
-    visitor: Visitor
+class ExplainMessage:
+    """Tells the sender why their message, or a part of it, was not acted on."""
+
+    queue: ClassVar[str] = ERRANDS
+    kind: ClassVar[str] = "Explain"
+    visitor: SlackUser
     place: Place
     about: Literal["file", "edit", "rate", "busy"]
+
+    def job(self, id: str) -> Job:
+        return Job(self, f"explain {self.visitor.user}", id)
 
 
 @dataclass(frozen=True)
 class Decide:
-    queue: ClassVar[str] = "decisions"
+    queue: ClassVar[str] = DECISIONS
+    kind: ClassVar[str] = "Decide"
     change: int
     act: str  # a button's action_id, or a modal's callback_id
-    visitor: Visitor
+    visitor: SlackUser
     received_at: float
     place: Place | None = None  # of the button; a modal has none
     text: str = ""  # the reason, the new SQL or the note
     committed: bool = False
 
-
-@dataclass(frozen=True)
-class Advance:
-    """Something is due for a change that needs nobody's click."""
-
-    queue: ClassVar[str] = "decisions"
-    change: int
-    finish: bool = False
+    def job(self) -> Job:
+        return Job(self, lane_of(self.change), _new_id())
 
 
 @dataclass(frozen=True)
-class Whisper:
-    queue: ClassVar[str] = "errands"
+class PostEphemeral:
+    queue: ClassVar[str] = ERRANDS
+    kind: ClassVar[str] = "Whisper"
     user: str
     place: Place
     text: str
 
+    def job(self) -> Job:
+        return Job(self, f"explain {self.user}", _new_id())
+
 
 @dataclass(frozen=True)
 class Download:
-    queue: ClassVar[str] = "errands"
+    queue: ClassVar[str] = ERRANDS
+    kind: ClassVar[str] = "Download"
     what: str  # the button's value
-    visitor: Visitor
+    visitor: SlackUser
     place: Place
+
+    def job(self) -> Job:
+        # The id changes every three seconds, so that a double click is one download.
+        id = job_id(time.time() // 3 * 3, self.visitor.user, self.what)
+        return Job(self, f"download {self.visitor.user}", id)
 
 
 @dataclass(frozen=True)
 class ShowHome:
-    queue: ClassVar[str] = "errands"
+    queue: ClassVar[str] = ERRANDS
+    kind: ClassVar[str] = "ShowHome"
     user: str
 
-
-@dataclass(frozen=True)
-class Tidy:
-    queue: ClassVar[str] = "errands"
+    def job(self) -> Job:
+        return Job(self, f"home {self.user}", _new_id())
 
 
-Task = Answer | Hear | Explain | Decide | Advance | Whisper | Download | ShowHome | Tidy
+def message_id(channel: str, ts: str, *about: object) -> str:
+    """The id of a message's job. Each delivery of the message gives the same one."""
+    return job_id(ts, channel, *about)
 
 
-def job(task: Task, *, lane: object, id: str) -> Job:
-    owner = task.visitor.user if isinstance(task, Answer) else ""
-    return Job(task.queue, str(lane), id, type(task).__name__, to_json(task).decode(), owner)
-
-
-def handlers(by_task: dict[type, Callable[[Any], None]]) -> dict[str, Handler]:
-    def reading(kind: type, handle: Callable[[Any], None]) -> Handler:
-        adapter: TypeAdapter[Any] = TypeAdapter(kind)
-        return lambda payload: handle(adapter.validate_json(payload))
-
-    return {kind.__name__: reading(kind, handle) for kind, handle in by_task.items()}
+def _new_id() -> str:
+    return job_id(time.time(), uuid4().hex[:12])

@@ -1,4 +1,4 @@
-"""The jobs that speak in a thread: answering a message, and passing on a decision."""
+"""The jobs that speak in a thread: answering a message, and telling the session of an outcome."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -6,53 +6,56 @@ from datetime import UTC, datetime
 from threading import Semaphore
 
 from bot import metrics
-from bot.approvals.change import Person, Request, unexpected
-from bot.approvals.service import Desk
+from bot.approvals.change import Person, Request
+from bot.approvals.follow_ups import RecordOutcome
+from bot.approvals.queries import ChangeQueries
+from bot.approvals.reads import Reads
 from bot.assistant.assistant import Assistant
-from bot.i18n import _, speaking
+from bot.clock import utc_now
+from bot.i18n import speaking
 from bot.slack.access import Access, is_direct
 from bot.slack.handlers import tasks
 from bot.slack.outbound.cards import Cards
 from bot.slack.outbound.poster import Poster
 from bot.slack.outbound.surface import ThreadSurface, working
-from bot.slack.people import Directory, Workspace
+from bot.slack.people import SlackDirectory, SlackWorkspace
 from bot.slack.views.message import notice
-from bot.store.jobs import Jobs, passes
+from bot.store.jobs import current_job_id, is_transient
 from bot.store.posts import Place
 
-# One person's flood waits here, which leaves the model and the database to the others.
+# A person's further turns wait, so that their flood leaves room for everyone else.
 _TURNS_AT_ONCE_PER_PERSON = 64
 
 
 class Turns:
     def __init__(
         self,
-        workspace: Workspace,
-        directory: Directory,
+        workspace: SlackWorkspace,
+        directory: SlackDirectory,
         access: Access,
         poster: Poster,
         cards: Cards,
-        desk: Desk,
+        reads: Reads,
+        changes: ChangeQueries,
         assistant: Assistant,
-        jobs: Jobs,
     ) -> None:
         self._workspace = workspace
         self._directory = directory
         self._access = access
         self._poster = poster
         self._cards = cards
-        self._desk = desk
+        self._reads = reads
+        self._changes = changes
         self._assistant = assistant
-        self._jobs = jobs
-        self._shares: dict[str, Semaphore] = defaultdict(
+        self._turns_left: dict[str, Semaphore] = defaultdict(
             lambda: Semaphore(_TURNS_AT_ONCE_PER_PERSON)
         )
 
-    def answer(self, task: tasks.Answer) -> None:
+    def answer(self, task: tasks.AnswerMessage) -> None:
         person, refusal = self._access.check(task.visitor)
         request = Request(
-            id=self._jobs.current(),
-            conversation=tasks.conversation_of(task.place),
+            id=current_job_id(),
+            conversation=task.place.conversation,
             person=person,
             words=task.text,
             sent_at=datetime.fromtimestamp(task.received_at, UTC),
@@ -61,52 +64,30 @@ class Turns:
             channel=task.place.channel,
         )
         if refusal:
-            self._desk.reads.record_refusal(request, None, refusal)
+            self._reads.record_refusal(request, None, refusal)
             if task.addressed:
                 self._poster.post(request.id, task.place, notice(refusal))
             else:
-                self._poster.whisper(person.id, task.place, notice(refusal))
+                self._poster.post_ephemeral(person.id, task.place, notice(refusal))
             return
         with working(self._poster.api, task.place):
             self._speak(person, task.place, lambda to: self._assistant.answer(request, to))
-        metrics.TURN_SECONDS.observe((datetime.now(UTC) - request.sent_at).total_seconds())
+        metrics.TURN_SECONDS.observe((utc_now() - request.sent_at).total_seconds())
 
-    def hear(self, task: tasks.Hear) -> None:
-        if change := self._desk.changes.get(task.change):
-            place = tasks.place_of(change.request.conversation)
-            self._speak(change.request.person, place, lambda to: self._assistant.hear(change, to))
-
-    def explain(self, task: tasks.Explain) -> None:
-        person, refusal = self._access.check(task.visitor)
-        with speaking(person.locale):
-            words = refusal or _explanation(task.about)
-        self._desk.reads.record_denial(person, words)
-        self._poster.post(self._jobs.current(), task.place, notice(words))
+    def record_outcome(self, task: RecordOutcome) -> None:
+        change = self._changes.require(task.change)
+        asker, place = change.request.person, Place.of(change.request.conversation)
+        self._speak(asker, place, lambda to: self._assistant.record_outcome(change, to))
 
     def _speak(self, person: Person, place: Place, turn: Callable[[ThreadSurface], None]) -> None:
         surface = ThreadSurface(
             self._poster, self._cards, self._directory, place, person.id, self._workspace.team
         )
-        with speaking(person.locale), self._shares[person.id]:
+        with speaking(person.locale), self._turns_left[person.id]:
             try:
                 turn(surface)
             except Exception as error:
-                if passes(error):
-                    raise
-                surface.show_notice(f"{self._jobs.current()} error", unexpected(error))
+                if not is_transient(error):  # or else the job runs again, and ends its streams
+                    surface.close()
+                raise
             surface.close()
-
-
-def _explanation(about: str) -> str:
-    return {
-        "file": _("I cannot open attached files. Paste what I need from it as a message."),
-        "edit": _("I do not act on edits. Send the corrected request as a new message."),
-        "rate": _(
-            "That is too many requests for one minute, so I have not taken this one. "
-            "Please send it again shortly."
-        ),
-        "busy": _(
-            "I have too much work waiting, so I have not taken this request. "
-            "Please send it again shortly."
-        ),
-    }[about]

@@ -6,11 +6,11 @@ from collections import deque
 from datetime import timedelta
 from typing import Any
 
-from bot.slack.access import Visitor, is_direct
+from bot.slack.access import SlackUser, is_direct
 from bot.slack.handlers import tasks
-from bot.slack.inbound.rate_limit import Allowance
-from bot.slack.people import Workspace
-from bot.store.jobs import Jobs
+from bot.slack.inbound.rate_limit import RateLimiter
+from bot.slack.people import SlackWorkspace
+from bot.store.jobs import JobQueue, job_id
 from bot.store.posts import Place
 from bot.store.sessions import Sessions
 
@@ -49,20 +49,20 @@ _TO_A_GROUP = re.compile(r"<!(subteam\^|here|channel|everyone)")
 class MessageListener:
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: SlackWorkspace,
         channels: tuple[str, ...],
         sessions: Sessions,
-        jobs: Jobs,
-        allowance: Allowance,
+        jobs: JobQueue,
+        limiter: RateLimiter,
         keep_jobs: timedelta,
     ) -> None:
         self._bot_user = workspace.bot_user
         self._channels = channels
         self._sessions = sessions
         self._jobs = jobs
-        self._allowance = allowance
+        self._limiter = limiter
         self._keep_jobs = keep_jobs
-        self._stored: deque[str] = deque(maxlen=200)  # spares a twin its trip to the store
+        self._stored: deque[str] = deque(maxlen=200)  # spares a redelivery a trip to the store
 
     def on_message(self, body: Payload) -> None:
         """A mention arrives twice, as `message` and `app_mention`: both make the same job."""
@@ -82,9 +82,7 @@ class MessageListener:
     def on_home_opened(self, body: Payload) -> None:
         event = body["event"]
         if event.get("tab") == "home":
-            task = tasks.ShowHome(event["user"])
-            id = f"{time.time():.6f}:{task.user}:home"
-            self._jobs.add(tasks.job(task, lane=f"home {task.user}", id=id))
+            self._jobs.add(tasks.ShowHome(event["user"]).job())
 
     def _is_for_us(self, channel: str, message: Payload) -> bool:
         by_a_person = message.get("user") and not message.get("bot_id")
@@ -96,52 +94,50 @@ class MessageListener:
         to_others = mentioned_users(text) or _TO_A_GROUP.search(text)
         if to_others or not message.get("thread_ts") or channel not in self._channels:
             return False
-        return self._sessions.exists(tasks.conversation_of(_place(channel, message)))
+        return self._sessions.exists(_place(channel, message).conversation)
 
     def _names_us(self, channel: str, message: Payload) -> bool:
         return is_direct(channel) or self._bot_user in mentioned_users(message.get("text") or "")
 
     def _take(self, channel: str, message: Payload, shared: bool) -> None:
-        visitor, place = _visitor(channel, message, shared), _place(channel, message)
-        id, conversation = _job_id(channel, message), tasks.conversation_of(place)
+        sender, place = _sender(channel, message, shared), _place(channel, message)
+        id, conversation = tasks.message_id(channel, message["ts"]), place.conversation
         if id in self._stored and not message.get("files"):
             return
-        if reason := self._allowance.take(visitor.user, id):
-            if not self._jobs.known(id) and self._allowance.take_refusal(visitor.user, id):
-                self._explain(tasks.Explain(visitor, place, reason), f"{id}:refused")
+        if reason := self._limiter.take(sender.user, id):
+            if not self._jobs.known(id) and self._limiter.take_refusal(sender.user, id):
+                self._jobs.add(
+                    tasks.ExplainMessage(sender, place, reason).job(job_id(id, "refused"))
+                )
             return
         self._sessions.begin(conversation)
         text = plain_text(message.get("text") or "", self._bot_user)
         if message.get("files"):
-            self._explain(tasks.Explain(visitor, place, "file"), f"{id}:file")
+            self._jobs.add(tasks.ExplainMessage(sender, place, "file").job(job_id(id, "file")))
         if text.strip() or not message.get("files"):
-            task = tasks.Answer(visitor, place, text, time.time(), self._names_us(channel, message))
-            self._jobs.add(tasks.job(task, lane=conversation, id=id))
+            task = tasks.AnswerMessage(
+                sender, place, text, time.time(), self._names_us(channel, message)
+            )
+            self._jobs.add(task.job(id))
             self._stored.append(id)
 
     def _was_taken(self, channel: str, message: Payload) -> bool:
-        """An edit can also be what adds the mention, and is then a request like any other."""
+        """False if the edit itself added the mention, which makes it a new request."""
         age = float(message["edited"].get("ts", message["ts"])) - float(message["ts"])
         forgotten = age > self._keep_jobs.total_seconds()
-        return forgotten or self._jobs.known(_job_id(channel, message))
+        return forgotten or self._jobs.known(tasks.message_id(channel, message["ts"]))
 
     def _explain_edit(self, channel: str, message: Payload, shared: bool) -> None:
-        task = tasks.Explain(_visitor(channel, message, shared), _place(channel, message), "edit")
-        self._explain(task, f"{_job_id(channel, message)}:edit:{message['edited'].get('ts')}")
-
-    def _explain(self, task: tasks.Explain, id: str) -> None:
-        self._jobs.add(tasks.job(task, lane=f"explain {task.visitor.user}", id=id))
-
-
-def _job_id(channel: str, message: Payload) -> str:
-    return f"{message['ts']}:{channel}"
+        sender, place = _sender(channel, message, shared), _place(channel, message)
+        id = tasks.message_id(channel, message["ts"], "edit", message["edited"].get("ts"))
+        self._jobs.add(tasks.ExplainMessage(sender, place, "edit").job(id))
 
 
 def _place(channel: str, message: Payload) -> Place:
     return Place(channel, message.get("thread_ts") or message["ts"])
 
 
-def _visitor(channel: str, message: Payload, shared: bool) -> Visitor:
-    return Visitor(
+def _sender(channel: str, message: Payload, shared: bool) -> SlackUser:
+    return SlackUser(
         message["user"], message.get("user_team") or message.get("team"), channel, shared
     )

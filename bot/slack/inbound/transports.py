@@ -33,22 +33,22 @@ class Socket(SocketModeHandler):
         else:
             self._clicks.submit(super().handle, client, req)
 
-    def hang_up(self) -> None:
+    def close_now(self) -> None:
         self.client.auto_reconnect_enabled = False
-        if session := self._loosen():
+        if session := self._shorten_reads():
             session.ping()  # its answer ends the read that is under way
         self.client.disconnect()
 
     def _notice_disconnect(self, frame: str) -> None:
         retired = '"envelope_id"' not in frame and '"disconnect"' in frame
-        if retired and (session := self._loosen()):
+        if retired and (session := self._shorten_reads()):
             # The SDK tries only once to leave a retired socket, but keeps replacing a closed one.
             closing = threading.Timer(_LEAVING_SECONDS, session.close)
             closing.daemon = True
             closing.start()
 
-    def _loosen(self) -> Connection | None:
-        """The SDK cannot leave a socket while it reads, and a click cannot wait 3 s for that."""
+    def _shorten_reads(self) -> Connection | None:
+        """Shortens the read timeout: the SDK cannot close a socket in mid-read, for up to 3 s."""
         session = self.client.current_session
         if session and session.sock:
             session.sock.settimeout(0.05)

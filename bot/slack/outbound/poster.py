@@ -13,9 +13,10 @@ from dataclasses import replace
 from typing import Any
 
 from bot.slack.api import NoAnswer, Rejected, SlackApi
-from bot.slack.people import Workspace
+from bot.slack.people import SlackWorkspace
 from bot.slack.views.message import Message
-from bot.store.jobs import Jobs, TryAgain
+from bot.store.job_runner import JobRunner
+from bot.store.jobs import JobQueue, TryAgain, current_job_id
 from bot.store.posts import GIVEN_UP, Place, Post, Posts
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 _EVENT_TYPE = "ordergate_post"
 _NOT_KNOWN = "?"  # in place of a digest
 # No simpler message would fare better after one of these.
-_HOPELESS = {"channel_not_found", "not_in_channel", "is_archived", "message_not_found"}
+_UNREACHABLE = {"channel_not_found", "not_in_channel", "is_archived", "message_not_found"}
 # Seconds of Slack's own internal errors, after which the message is taken to be their cause.
 _SIMPLIFY_AFTER, _GIVE_UP_AFTER = 90, 900
 
@@ -37,11 +38,18 @@ def digest(message: Message) -> str:
 
 
 class Poster:
-    def __init__(self, api: SlackApi, workspace: Workspace, posts: Posts, jobs: Jobs) -> None:
+    def __init__(
+        self,
+        api: SlackApi,
+        workspace: SlackWorkspace,
+        posts: Posts,
+        jobs: JobQueue,
+        runner: JobRunner,
+    ) -> None:
         self.api = api
         self.posts = posts
-        self.insist = jobs.insist
-        self.check_still_ours = jobs.check_still_ours
+        self.retry = runner.retry
+        self.check_still_owned = runner.check_still_owned
         self._workspace = workspace
         self._jobs = jobs
 
@@ -49,13 +57,13 @@ class Poster:
         return self.send(self.reserve([key], place, change)[0], message)
 
     def reserve(self, keys: Sequence[str], place: Place, change: int | None = None) -> list[Post]:
-        return self.posts.reserve(keys, place, self._jobs.current(), change) if keys else []
+        return self.posts.reserve(keys, place, current_job_id(), change) if keys else []
 
     def send(self, post: Post, message: Message) -> Post:
         began = time.monotonic()
 
         def post_message(version: Message) -> str:
-            self.check_still_ours()
+            self.check_still_owned()
             answer = self.api.call(
                 "chat.postMessage",
                 channel=post.place.channel,
@@ -72,7 +80,7 @@ class Poster:
 
         return self.once(
             post,
-            lambda: _degrading(message, post_message, began),
+            lambda: _send_or_simplify(message, post_message, began),
             self._has_key(post),
             digest(message),
         )
@@ -85,15 +93,15 @@ class Poster:
         shows: str = _NOT_KNOWN,
     ) -> Post:
         """Gives the post with its message id, GIVEN_UP, or None if another job is delivering it."""
-        if post.message is None and post.job != self._jobs.current():
+        if post.message is None and post.job != current_job_id():
             if self._jobs.any_unfinished((post.job,)):
                 return post
-            self.posts.update(post.key, job=self._jobs.current())
+            self.posts.update(post.key, job=current_job_id())
             post = self.posts.get(post.key) or post
         if post.message is not None:
             return post
         if post.behind:
-            self.insist(lambda: self._check_is_next(post))
+            self.retry(lambda: self._check_is_next(post))
         in_doubt = not post.untried
 
         def attempt() -> tuple[str, str]:
@@ -106,8 +114,8 @@ class Poster:
                 in_doubt = True
                 raise
 
-        message, shown = self.insist(attempt)
-        self.insist(lambda: self.posts.update(post.key, message=message, digest=shown))
+        message, shown = self.retry(attempt)
+        self.retry(lambda: self.posts.update(post.key, message=message, digest=shown))
         return replace(post, message=message, digest=shown)
 
     def update(self, post: Post, message: Message) -> bool:
@@ -128,7 +136,7 @@ class Poster:
             )
             return shows
 
-        updated = self.insist(lambda: _degrading(message, update_message, began)) != GIVEN_UP
+        updated = self.retry(lambda: _send_or_simplify(message, update_message, began)) != GIVEN_UP
         self.posts.update(post.key, digest=shows)
         return updated
 
@@ -149,26 +157,26 @@ class Poster:
             else:
                 messages = self.api.call("conversations.history", limit=999, **where)["messages"]
         except Rejected as refusal:
-            # Better a message twice than never.
+            # Sending again may double the message, which is better than losing it.
             log.warning("Cannot look for a post that may have arrived: %s", refusal.code)
             return None
         ours = self._workspace
         own = (m for m in messages if m.get("bot_id") == ours.bot or m.get("user") == ours.bot_user)
         return max((str(message["ts"]) for message in own if is_it(message)), default=None)
 
-    def whisper(self, user: str, place: Place, message: Message) -> None:
-        """Shown to one person, and never part of the record."""
+    def post_ephemeral(self, user: str, place: Place, message: Message) -> None:
+        """Shows a message to one person. It is never part of the record."""
         began = time.monotonic()
 
-        def post_ephemeral(version: Message) -> str:
+        def send(version: Message) -> str:
             where = {"channel": place.channel, "thread_ts": place.thread, "user": user}
             self.api.call("chat.postEphemeral", text=version.text, blocks=version.blocks, **where)
             return user
 
-        self.insist(lambda: _degrading(message, post_ephemeral, began))
+        self.retry(lambda: _send_or_simplify(message, send, began))
 
     def _check_is_next(self, post: Post) -> None:
-        if self._jobs.any_unfinished(self.posts.jobs_ahead(post.place, self._jobs.current())):
+        if self._jobs.any_unfinished(self.posts.jobs_ahead(post.place, current_job_id())):
             raise TryAgain
 
     def _has_key(self, post: Post) -> Callable[[dict[str, Any]], bool]:
@@ -176,16 +184,17 @@ class Poster:
         return lambda message: (message.get("metadata") or {}).get("event_payload") == wanted
 
 
-def _degrading(message: Message | None, send: Callable[[Message], str], began: float) -> str:
+def _send_or_simplify(message: Message | None, send: Callable[[Message], str], began: float) -> str:
+    """Sends the message or, if Slack refuses it, a simpler form. GIVEN_UP if none gets through."""
     while message:
         try:
             return send(message)
         except Rejected as refusal:
             log.warning("Slack refused a message: %s", refusal.code)
-            message = None if refusal.code in _HOPELESS else message.simpler
+            message = None if refusal.code in _UNREACHABLE else message.simpler
         except NoAnswer as error:
             patience = _SIMPLIFY_AFTER if message.simpler else _GIVE_UP_AFTER
-            if not error.choked or time.monotonic() - began < patience:
+            if not error.internal or time.monotonic() - began < patience:
                 raise
             log.warning("Slack keeps failing on a message: %s", error.cause)
             message = message.simpler

@@ -16,7 +16,7 @@ _BETWEEN_APPENDS = 0.4
 _WHOLE = "streamed"  # in place of a digest
 
 
-class Stream:
+class ReplyStream:
     def __init__(self, poster: Poster, key: str, place: Place, reader: dict[str, str]) -> None:
         self._poster = poster
         self._key = key
@@ -42,7 +42,7 @@ class Stream:
     def finish(self, message: Message, markdown: str | None = None) -> None:
         post = self._post or self._poster.reserve([self._key], self._place)[0]
         if post.message is None and not post.untried:
-            post = self._adopt_lost_stream(self._poster.insist(lambda: self._poster.recover(post)))
+            post = self._adopt_lost_stream(self._poster.retry(lambda: self._poster.recover(post)))
         if post.message is None:
             self._poster.send(post, message)
         elif post.digest is None and not self._end_with(post, message, markdown):
@@ -57,7 +57,7 @@ class Stream:
         if not post.untried:
             return False
         if not post.behind:
-            self._poster.check_still_ours()
+            self._poster.check_still_owned()
             where = {"channel": self._place.channel, "thread_ts": self._place.thread}
             try:
                 started = self._poster.api.call(
@@ -79,7 +79,7 @@ class Stream:
 
     def _continue(self, method: str, text: str, **more: Any) -> bool:
         assert self._post and self._post.message
-        self._poster.check_still_ours()
+        self._poster.check_still_owned()
         rest, address = text[len(self._sent) :] or None, self._address(self._post.message)
         return bool(self._poster.api.try_call(method, markdown_text=rest, **address, **more))
 
@@ -96,7 +96,7 @@ class Stream:
         return self._poster.update(post, message)
 
     def _can_stream_as_written(self, markdown: str) -> bool:
-        """Otherwise it is laced with invisible characters, wherever it could have made a link."""
+        """Whether the stream can end as it is. Text that could make a link needs a rewrite."""
         intact = self._flowing and bool(self._sent) and markdown.startswith(self._sent)
         return intact and len(markdown) <= _LONGEST and streamable(markdown) == markdown
 
@@ -104,7 +104,7 @@ class Stream:
         """A stream carries no metadata until it ends. Only a stream can be stopped, though."""
         if post.message is not None:
             return post
-        untagged = self._poster.insist(
+        untagged = self._poster.retry(
             lambda: self._poster.find(post, lambda m: not m.get("metadata") and not m.get("files"))
         )
         if untagged and self._stop(untagged):
@@ -115,7 +115,7 @@ class Stream:
     def _stop(self, message: str) -> bool:
         with suppress(Rejected):
             address = self._address(message)
-            self._poster.insist(lambda: self._poster.api.call("chat.stopStream", **address))
+            self._poster.retry(lambda: self._poster.api.call("chat.stopStream", **address))
             return True
         return False
 

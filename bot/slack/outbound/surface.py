@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from bot.approvals.change import Change
 from bot.approvals.reads import Reading
+from bot.approvals.workflow import Delivery
 from bot.assistant.surface import Chart
 from bot.slack.api import SlackApi
 from bot.slack.outbound.cards import Cards
 from bot.slack.outbound.poster import Poster
-from bot.slack.outbound.stream import Stream
-from bot.slack.people import Directory
+from bot.slack.outbound.stream import ReplyStream
+from bot.slack.people import SlackDirectory
 from bot.slack.views.chart import why_no_chart
 from bot.slack.views.message import Message, notice
 from bot.slack.views.prose import prose
@@ -21,14 +22,20 @@ from bot.store.posts import Place
 
 class ThreadSurface:
     def __init__(
-        self, poster: Poster, cards: Cards, directory: Directory, place: Place, user: str, team: str
+        self,
+        poster: Poster,
+        cards: Cards,
+        directory: SlackDirectory,
+        place: Place,
+        user: str,
+        team: str,
     ) -> None:
         self._poster = poster
         self._cards = cards
         self._directory = directory
         self._place = place
         self._reader = {"recipient_user_id": user, "recipient_team_id": team}
-        self._streams: dict[str, Stream] = {}
+        self._streams: dict[str, ReplyStream] = {}
 
     def draft_text(self, key: str, text_so_far: str) -> None:
         if key not in self._streams:
@@ -51,8 +58,11 @@ class ThreadSurface:
     def names_of(self, approver: str) -> list[str]:
         return [self._directory.name(id) for id in sorted(self._directory.people([approver]))[:10]]
 
-    def show_change(self, change: Change) -> None:
-        self._cards.show(change)
+    def show_card(self, change: Change) -> Delivery:
+        return self._cards.show_card(change)
+
+    def announce(self, change: Change) -> None:
+        self._cards.announce(change)
 
     def close(self) -> None:
         for stream in self._streams.values():
@@ -61,8 +71,8 @@ class ThreadSurface:
     def _finish(self, key: str, message: Message, markdown: str | None) -> None:
         (self._streams.pop(key, None) or self._new_stream(key)).finish(message, markdown)
 
-    def _new_stream(self, key: str) -> Stream:
-        return Stream(self._poster, key, self._place, self._reader)
+    def _new_stream(self, key: str) -> ReplyStream:
+        return ReplyStream(self._poster, key, self._place, self._reader)
 
 
 @contextmanager

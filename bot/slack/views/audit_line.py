@@ -2,6 +2,7 @@
 
 from bot.approvals.audit import Event, Kind
 from bot.approvals.change import Change, State
+from bot.approvals.wording import approved_template
 from bot.i18n import _
 from bot.slack.views.blocks import actions, button, line, rich, small_print
 from bot.slack.views.inline import Run, mention, moment, sentence, series, text
@@ -13,7 +14,7 @@ from bot.slack.views.status_text import (
     needs,
     new_keys,
     remark,
-    standing,
+    status_text,
     subject,
 )
 
@@ -56,22 +57,20 @@ def _what_happened(event: Event, change: Change) -> Run:
         case Kind.REMINDED:
             return text("⏰ " + _("Reminder"), "bold") + text(" · ") + needs(change)
         case Kind.RESOLVED:
-            return standing(change, change.state, by)
+            return status_text(change, change.state, by)
         case Kind.UNKNOWN:
             checkers = series([mention(id_) for id_ in change.requirement.approvers])
             return (
-                standing(change, State.UNKNOWN, [])
+                status_text(change, State.UNKNOWN, [])
                 + text("\n")
                 + sentence(_("Who can record it: {approvers}"), approvers=checkers)
             )
         case Kind.APPLIED | Kind.FAILED:
-            return standing(change, State(event.kind.value), [])
+            return status_text(change, State(event.kind.value), [])
         case _:
-            return standing(change, State(event.kind.value), by)
+            return status_text(change, State(event.kind.value), by)
 
 
 def _approval(event: Event, change: Change, by: Run) -> Run:
-    if not by:
-        return text(_("Approved automatically by policy."))
-    given = sentence(_("Approved by {people}."), people=approver(by, event.self_approved))
+    given = sentence(approved_template(bool(by)), people=approver(by, event.self_approved))
     return given + text(" ") + needs(change) if change.state is State.PENDING else given

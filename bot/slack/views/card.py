@@ -1,7 +1,7 @@
 """The card on which a change is decided, in each of its states."""
 
 from bot.approvals.change import Change, State
-from bot.approvals.wording import script, title, visible_sql
+from bot.approvals.wording import moved_template, script, title, visible_sql
 from bot.i18n import _, ngettext
 from bot.slack.views.blocks import (
     TEXT_BUDGET,
@@ -21,7 +21,14 @@ from bot.slack.views.inline import Element, Run, clip, moment, one_line, person,
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
 from bot.slack.views.modals import editable
-from bot.slack.views.status_text import approved_by, asked_by, new_keys, remark, standing, subject
+from bot.slack.views.status_text import (
+    approved_by,
+    asked_by,
+    new_keys,
+    remark,
+    status_text,
+    subject,
+)
 
 _LONGEST_SQL = 4_000
 _SQL_OPENING = 600  # of SQL that is in a file
@@ -31,7 +38,7 @@ _SIMPLER_ROWS_ROOM = 2_500
 
 
 def card(change: Change, *, asked_elsewhere: bool = False) -> Message:
-    status = standing(change, change.state, _decided_by(change))
+    status = status_text(change, change.state, _decided_by(change))
     above = [header(title(change)), caption(_database(change))]
     below = _warnings(change)
     if change.state is State.PENDING:
@@ -90,7 +97,7 @@ def _origin(change: Change) -> list[Element]:
     if (reason := one_line(change.reason, 300)) and reason != words:
         parts.append(line(sentence(_("Why: {reason}"), reason=reason)))
     if change.moved:
-        template = _("🔄 Replaces change {id}, because the data moved: {moved}")
+        template = moved_template()
         parts.append(
             line(sentence(template, id=change.replaces, moved=one_line(change.moved, 600)))
         )
@@ -102,7 +109,7 @@ def _origin(change: Change) -> list[Element]:
 
 def _request_words(change: Change) -> str:
     """Nothing when the request was the SQL itself, which the card shows anyway."""
-    return one_line(change.request.words, 400) if change.reason else ""
+    return one_line(change.request.words, 400) if change.from_model else ""
 
 
 def _sql(change: Change) -> list[Element]:

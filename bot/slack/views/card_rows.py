@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.approvals.wording import effect_sentence, row_count
-from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange
-from bot.database.values import MASK, Cell
+from bot.approvals.wording import effect_sentence, row_count, row_values
+from bot.database.effects import SAMPLE_ROWS, Effect
 from bot.i18n import _
 from bot.slack.views.blocks import Block, caption, code, line, rich
-from bot.slack.views.grid import Grid, Value, as_table, as_text, fit, omissions
+from bot.slack.views.grid import Grid, as_table, as_text, fit, omissions
 from bot.slack.views.inline import clip, text
 
 _MOST_WITH_ROWS = 10  # each takes up to three of a message's 50 blocks
@@ -81,17 +80,4 @@ def _unlisted(effects: list[Effect]) -> list[str]:
 
 def _grid(effect: Effect, room: int, native: bool) -> Grid:
     sample = effect.sample[:_CASCADE_ROWS] if effect.cascade else effect.sample[:SAMPLE_ROWS]
-    return fit(effect.columns, [_values(effect, row) for row in sample], room, padded=not native)
-
-
-def _values(effect: Effect, row: RowChange) -> Sequence[Value]:
-    if effect.action is not Action.UPDATE or row.before is None or row.after is None:
-        return row.before or row.after or ()
-    return [
-        _assignment(before, after) if name in effect.set_columns else before
-        for name, before, after in zip(effect.columns, row.before, row.after, strict=True)
-    ]
-
-
-def _assignment(before: Cell, after: Cell) -> Value:
-    return _("{masked} changes").format(masked=MASK) if before == after == MASK else (before, after)
+    return fit(effect.columns, [row_values(effect, row) for row in sample], room, padded=not native)

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from string import Formatter
 from typing import Any
 
-from bot.approvals.change import Person, is_group
+from bot.approvals.change import Person
 from bot.approvals.wording import list_separator, visible
+from bot.slack.config import is_group
 from bot.slack.views.markup import inert_mrkdwn
 
 Element = dict[str, Any]
@@ -59,7 +60,7 @@ def mention(slack_id: str, name: str | None = None) -> Run:
 
 
 def person(who: Person) -> Run:
-    return text(one_line(who.name, 40)) if who.operator else mention(who.id, who.name)
+    return text(one_line(who.name, 40)) if who.in_terminal else mention(who.id, who.name)
 
 
 def series(runs: Sequence[Run], most: int = 30) -> Run:

@@ -2,8 +2,17 @@
 
 from bot.approvals.change import Change, State
 from bot.approvals.policy.model import can_give
-from bot.approvals.wording import cascade_sentence, listed, state_name, title
+from bot.approvals.wording import (
+    approved_template,
+    approver_template,
+    cascade_sentence,
+    listed,
+    new_keys_template,
+    state_name,
+    title,
+)
 from bot.i18n import _, ngettext
+from bot.slack.config import is_group
 from bot.slack.views.blocks import line, quote
 from bot.slack.views.inline import (
     Element,
@@ -41,7 +50,7 @@ def asked_by(change: Change) -> Run:
     return sentence(_("Asked by {person}"), person=person(change.request.person))
 
 
-def standing(change: Change, state: State, by: Run) -> Run:
+def status_text(change: Change, state: State, by: Run) -> Run:
     """`by` is who brought the change to that state, if a person did."""
     label = text(f"{ICONS[state]} {state_name(state)}", "bold")
     return label + text(" · ") + _explanation(change, state, by)
@@ -84,7 +93,7 @@ def _explanation(change: Change, state: State, by: Run) -> Run:
 def needs(change: Change) -> Run:
     """Mentions whoever can still approve, which is what notifies them."""
     missing = max(change.approvals_missing, 1)
-    if not can_give(change.approvers_left, missing):
+    if not can_give(change.approvers_left, missing, is_group):
         words = _(
             "Too few approvers are left, since its authors cannot approve it. "
             "Withdraw it, and have someone else ask."
@@ -107,14 +116,12 @@ def needs(change: Change) -> Run:
 
 
 def approved_by(change: Change) -> Run:
-    if not change.approvals:
-        return text(_("Approved automatically by policy."))
     people = [approver(person(approval.person), approval.own) for approval in change.approvals]
-    return sentence(_("Approved by {people}."), people=series(people, most=10))
+    return sentence(approved_template(bool(people)), people=series(people, most=10))
 
 
 def approver(who: Run, own: bool) -> Run:
-    return sentence(_("{person} (self-approved)"), person=who) if own else who
+    return sentence(approver_template(own), person=who)
 
 
 def remark(words: str | None) -> list[Element]:
@@ -127,5 +134,5 @@ def new_keys(change: Change) -> list[Element]:
     keys = change.outcome.new_keys if change.outcome else ()
     if not keys:
         return []
-    template = ngettext("New key: {keys}", "New keys: {keys}", len(keys))
+    template = new_keys_template(len(keys))
     return [line(sentence(template, keys=one_line(listed(keys[:100]), 400)))]

@@ -12,7 +12,8 @@ from dataclasses import replace
 import pytest
 
 from bot.approvals.change import State
-from bot.approvals.transaction import writing
+from bot.approvals.transaction import ChangeStore
+from bot.clock import utc_now
 from bot.store.store import Store
 from tests.support.command import Command, read_until
 from tests.support.databases import connect
@@ -127,8 +128,11 @@ def test_a_change_fails_for_good_when_the_database_stays_away(ordergate, shop, s
 
 def test_the_operator_records_what_became_of_an_unknown_change(ordergate):
     ordergate.chat(SHIP, "w")
-    with closing(Store(f"sqlite:///{ordergate.data}/state.db")) as store, writing(store) as book:
-        book.save(replace(book.get(1), state=State.UNKNOWN))
+    with (
+        closing(Store(f"sqlite:///{ordergate.data}/state.db")) as store,
+        ChangeStore(store, store.jobs, utc_now).writing() as transaction,
+    ):
+        transaction.save(replace(transaction.get(1), state=State.UNKNOWN))
     out = ordergate.chat("resolve 1 uncommitted It is still pending.")
     assert "Failed · Change 1" in out and "It is still pending." in out
     assert kinds(ordergate).endswith("resolved")

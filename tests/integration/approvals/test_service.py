@@ -2,116 +2,99 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
-from bot.approvals.audit import now
 from bot.approvals.change import Denied, Person, Request, State
 from bot.approvals.policy.model import Policy, Rule
-from bot.approvals.service import Desk
-from bot.database.config import Exposure, Limits
+from bot.clock import utc_now
+from bot.database.config import Exposure
 from bot.database.errors import Refused, Unavailable
 from bot.store.store import Store
+from tests.support.approvals import Process
 from tests.support.relay import Relay
 
 ASKER, DBA, OTHER_DBA = Person("U1", "asker"), Person("U2", "dba"), Person("U3", "other dba")
-OPERATOR = Person("terminal", "operator", operator=True)
+OPERATOR = Person("terminal", "operator", in_terminal=True)
 RAISE = "UPDATE orders SET amount = amount + 1 WHERE id = 1002"
 VISIT = "INSERT INTO page_views VALUES ('/new', 1)"
 sqlite_only = pytest.mark.engines("sqlite")
 
 
-@pytest.fixture
-def open_desk(shop, tmp_path):
-    """Each desk is like another process on the same store and database."""
-    with ExitStack() as stack:
-
-        def opened(url=None, **policy):
-            policy = Policy(**{"approvers": (DBA.id, OTHER_DBA.id), **policy})
-            store = stack.enter_context(closing(Store(f"sqlite:///{tmp_path}/state.db")))
-            database = type(shop)(shop.engine, url) if url else shop
-            stack.callback(database.close)
-            gate = database.gate(exposure=policy.exposure, limits=Limits(lock_timeout=20))
-            return Desk(gate, store, policy)
-
-        yield opened
-
-
 def request(person=ASKER, **details):
     fields = {"id": str(time.time_ns()), "conversation": "thread", "words": "secret words"}
-    return Request(person=person, sent_at=now(), **fields | details)
+    return Request(person=person, sent_at=utc_now(), **fields | details)
 
 
-def propose(desk, sql=RAISE, asked=None):
-    asked = asked or request()
-    change = desk.propose(asked, asked.id, [sql], "because")
-    desk.mark_shown(change.id)
-    return change
+def propose(process, sql=RAISE, asked=None):
+    return process.propose(asked or request(), sql)
 
 
 def amount(shop):
     return shop.rows("SELECT amount FROM orders WHERE id = 1002")[0][0]
 
 
-def test_workers_that_reach_one_change_together_run_it_once(open_desk, shop):
-    desks = [open_desk() for _ in range(4)]
+def test_workers_that_reach_one_change_together_run_it_once(start, shop):
+    processes = [start() for _ in range(4)]
     for done in range(1, 6):
-        change = propose(desks[0])
+        change = propose(processes[0])
         with ThreadPoolExecutor(4) as workers:
-            ends = list(workers.map(lambda desk, id=change.id: desk.approve(id, DBA), desks))
+            ends = list(
+                workers.map(lambda process, id=change.id: process.approve(id, DBA), processes)
+            )
         assert {end.state for end in ends} == {State.APPLIED}
         assert amount(shop) == 850 + done
-        kinds = [event.kind for event in desks[0].trail.of_change(change.id)]
+        kinds = [event.kind for event in processes[0].trail.of_change(change.id)]
         assert kinds == ["proposed", "approved", "applied"]
 
 
 @sqlite_only
-def test_a_change_whose_card_was_not_shown_cannot_be_approved(open_desk):
-    desk = open_desk()
-    change = desk.propose(request(), "key", [RAISE], "")
+def test_a_change_whose_card_was_not_shown_cannot_be_approved(start):
+    process = start()
+    change = process.service.propose(request(), "key", [RAISE])
     with pytest.raises(Denied, match="not been shown"):
-        desk.approve(change.id, DBA)
+        process.approve(change.id, DBA)
 
 
 @sqlite_only
-def test_expiry_is_checked_at_the_click(open_desk, shop):
-    desk = open_desk(expire_after=timedelta(0))
-    change = propose(desk)
+def test_expiry_is_checked_at_the_click(start, shop):
+    process = start(expire_after=timedelta(0))
+    change = propose(process)
     with pytest.raises(Denied, match="Expired"):
-        desk.approve(change.id, DBA)
-    assert (desk.changes.get(change.id).state, amount(shop)) == (State.EXPIRED, 850)
+        process.approve(change.id, DBA)
+    assert (process.queries.get(change.id).state, amount(shop)) == (State.EXPIRED, 850)
 
 
 @sqlite_only
-def test_self_approval_is_off_unless_switched_on_and_then_marked(open_desk):
-    change = propose(open_desk(), asked=request(DBA))
+def test_self_approval_is_off_unless_switched_on_and_then_marked(start):
+    change = propose(start(), asked=request(DBA))
     with pytest.raises(Denied, match="another approver"):
-        open_desk().approve(change.id, DBA)
-    desk = open_desk(self_approval=True)
-    assert desk.approve(change.id, DBA).state is State.APPLIED
-    assert desk.trail.of_change(change.id)[-1].self_approved
+        start().approve(change.id, DBA)
+    process = start(self_approval=True)
+    assert process.approve(change.id, DBA).state is State.APPLIED
+    assert process.trail.of_change(change.id)[-1].self_approved
 
 
 @sqlite_only
-def test_a_fresh_card_keeps_the_authors_and_no_approval(open_desk, shop):
-    desk = open_desk()
-    edited = desk.edit(propose(desk).id, DBA, RAISE.replace("+ 1", "+ 2"), "edit")
-    desk.mark_shown(edited.id)
+def test_a_fresh_card_keeps_the_authors_and_no_approval(start, shop):
+    process = start()
+    edited = process.service.edit(propose(process).id, DBA, RAISE.replace("+ 1", "+ 2"), "edit")
+    process.service.mark_shown(edited.id)
     shop.run(RAISE)
-    fresh = desk.changes.get(desk.approve(edited.id, OTHER_DBA).outcome.successor)
+    fresh = process.queries.get(process.approve(edited.id, OTHER_DBA).outcome.successor)
     assert (fresh.state, fresh.approvals, fresh.authors) == (State.PENDING, (), ("U1", "U2"))
 
 
 @sqlite_only
-def test_an_approval_by_someone_who_is_no_longer_an_approver_does_not_count(open_desk, shop):
+def test_an_approval_by_someone_who_is_no_longer_an_approver_does_not_count(start, shop):
     two = (Rule(approvals=2),)
-    change = propose(open_desk(rules=two))
-    open_desk(rules=two).approve(change.id, DBA)
-    later = open_desk(rules=two, approvers=(OTHER_DBA.id, "U4"))
+    change = propose(start(rules=two))
+    start(rules=two).approve(change.id, DBA)
+    later = start(rules=two, approvers=(OTHER_DBA.id, "U4"))
     assert later.approve(change.id, OTHER_DBA).state is State.PENDING
     assert later.approve(change.id, Person("U4", "new dba")).state is State.APPLIED
 
@@ -125,46 +108,46 @@ def test_an_approval_by_someone_who_is_no_longer_an_approver_does_not_count(open
         {"exposure": Exposure(hide=("orders",))},
     ],
 )
-def test_policy_is_checked_again_when_the_change_is_applied(open_desk, shop, turned):
+def test_policy_is_checked_again_when_the_change_is_applied(start, shop, turned):
     with Relay(shop.url) as relay:
-        desk = open_desk(relay.url)
-        change = propose(desk)
+        process = start(relay.url)
+        change = propose(process)
         with relay.outage(), pytest.raises(Unavailable):
-            desk.approve(change.id, DBA)
-        assert open_desk(relay.url, **turned).finish(change.id).state is State.FAILED
+            process.approve(change.id, DBA)
+        assert start(relay.url, **turned).finish(change.id).state is State.FAILED
     assert amount(shop) == 850
 
 
 @sqlite_only
-def test_the_terminal_and_slack_keep_to_their_own_changes(open_desk):
-    desk = open_desk()
+def test_the_terminal_and_slack_keep_to_their_own_changes(start):
+    process = start()
     with pytest.raises(Denied, match="in Slack"):
-        desk.approve(propose(desk).id, OPERATOR)
-    own = propose(desk, asked=request(OPERATOR, conversation="terminal"))
+        process.approve(propose(process).id, OPERATOR)
+    own = propose(process, asked=request(OPERATOR, conversation="terminal"))
     with pytest.raises(Denied, match="terminal"):
-        desk.approve(own.id, DBA)
-    assert desk.approve(own.id, OPERATOR).approvals[0].own
+        process.approve(own.id, DBA)
+    assert process.approve(own.id, OPERATOR).approvals[0].own
     for rule in (Rule(approvals=2), Rule(approvers=(DBA.id,))):
         with pytest.raises(Refused, match="only Slack"):
-            propose(open_desk(rules=(rule,)), asked=request(OPERATOR, conversation="terminal"))
+            propose(start(rules=(rule,)), asked=request(OPERATOR, conversation="terminal"))
 
 
 @sqlite_only
-def test_a_rejected_statement_needs_a_newer_request(open_desk):
-    desk, asked = open_desk(), request()
-    desk.reject(propose(desk, asked=asked).id, DBA, "")
+def test_a_rejected_statement_needs_a_newer_request(start):
+    process, asked = start(), request()
+    process.service.reject(propose(process, asked=asked).id, DBA, "")
     with pytest.raises(Refused, match="rejected"):
-        propose(desk, RAISE + " ;", replace(asked, id="a later step"))
-    assert propose(desk).state is State.PENDING
+        propose(process, RAISE + " ;", replace(asked, id="a later step"))
+    assert propose(process).state is State.PENDING
 
 
 @sqlite_only
-def test_history_keeps_private_words_and_masked_values_back(open_desk):
-    desk = open_desk()
+def test_history_keeps_private_words_and_masked_values_back(start):
+    process = start()
     for sql in (RAISE, "UPDATE customers SET email = 'new@example.com' WHERE id = 2"):
-        desk.approve(propose(desk, sql, request(channel="C1")).id, DBA)
+        process.approve(propose(process, sql, request(channel="C1")).id, DBA)
     elsewhere = request(Person("U9", "bystander"), conversation="other")
-    masking = open_desk(exposure=Exposure(mask=("customers.email",)))
+    masking = start(exposure=Exposure(mask=("customers.email",)))
     (order,) = masking.reads.history(elsewhere, "ORDERS", "1002", 5)
     assert (order.summary.effects[0].count, order.request.words) == (1, "")
     for near in (request(DBA, private=True, conversation="dm"), replace(elsewhere, channel="C1")):
@@ -174,35 +157,33 @@ def test_history_keeps_private_words_and_masked_values_back(open_desk):
     (customer,) = masking.reads.history(elsewhere, "customers", "2", 5)
     assert "example.com" not in repr(customer)
     with pytest.raises(Refused):
-        open_desk(exposure=Exposure(hide=("customers",))).reads.history(
-            elsewhere, "customers", "2", 5
-        )
+        start(exposure=Exposure(hide=("customers",))).reads.history(elsewhere, "customers", "2", 5)
 
 
 @sqlite_only
-def test_an_approval_counts_from_its_click(open_desk, shop):
-    desk = open_desk(expire_after=timedelta(0))
-    in_time, long_ago = propose(desk), propose(desk, VISIT)
-    assert desk.approve(in_time.id, DBA, now() - timedelta(minutes=1)).state is State.APPLIED
-    assert desk.approve(long_ago.id, DBA, now() - timedelta(days=1)).state is State.FAILED
+def test_an_approval_counts_from_its_click(start, shop):
+    process = start(expire_after=timedelta(0))
+    in_time, long_ago = propose(process), propose(process, VISIT)
+    assert process.approve(in_time.id, DBA, utc_now() - timedelta(minutes=1)).state is State.APPLIED
+    assert process.approve(long_ago.id, DBA, utc_now() - timedelta(days=1)).state is State.FAILED
     assert shop.rows("SELECT * FROM page_views WHERE path = '/new'") == []
 
 
 @sqlite_only
 def test_a_commit_that_we_saw_is_remembered_while_the_store_is_away(shop, fresh_database):
     with fresh_database("postgresql") as state, closing(Store(state.url)) as store:
-        desk = Desk(shop.gate(), store, Policy(approvers=(DBA.id,)))
-        change = propose(desk, VISIT)
+        process = Process(shop.gate(), store, Policy(approvers=(DBA.id,)))
+        change = propose(process, VISIT)
         state.run(
             "CREATE FUNCTION away() RETURNS trigger LANGUAGE plpgsql AS"
             " $$ BEGIN RAISE EXCEPTION USING ERRCODE = 'admin_shutdown'; END $$",
             "CREATE TRIGGER away BEFORE DELETE ON ordergate.attempts EXECUTE FUNCTION away()",
         )
         with pytest.raises(OperationalError):
-            desk.approve(change.id, DBA)
+            process.approve(change.id, DBA)
         state.run("DROP FUNCTION away CASCADE")
         assert shop.rows("DELETE FROM page_views WHERE path = '/new' RETURNING hits") == [(1,)]
-        assert desk.approve(change.id, DBA).state is State.APPLIED
+        assert process.approve(change.id, DBA).state is State.APPLIED
         assert shop.rows("SELECT * FROM page_views WHERE path = '/new'") == []
 
 
@@ -210,10 +191,10 @@ def test_a_commit_that_we_saw_is_remembered_while_the_store_is_away(shop, fresh_
 def test_any_key_can_be_recorded_and_found(shop, fresh_database):
     shop.run("CREATE TABLE odd (id TEXT PRIMARY KEY)")
     with fresh_database("postgresql") as state, closing(Store(state.url)) as store:
-        desk = Desk(shop.gate(), store, Policy(approvers=(DBA.id,)))
-        change = propose(desk, "INSERT INTO odd VALUES ('a' || char(0)), ('訂單\"%')")
-        assert desk.approve(change.id, DBA).state is State.APPLIED
-        assert len(desk.reads.history(request(), "odd", '訂單"%', 5)) == 1
+        process = Process(shop.gate(), store, Policy(approvers=(DBA.id,)))
+        change = propose(process, "INSERT INTO odd VALUES ('a' || char(0)), ('訂單\"%')")
+        assert process.approve(change.id, DBA).state is State.APPLIED
+        assert len(process.reads.history(request(), "odd", '訂單"%', 5)) == 1
 
 
 class Killed(BaseException):
@@ -221,9 +202,9 @@ class Killed(BaseException):
 
 
 @pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "killed after commit"])
-def test_a_worker_that_was_overtaken_rolls_back(open_desk, shop, recorded, caplog):
+def test_a_worker_that_was_overtaken_rolls_back(start, shop, recorded, caplog):
     """A second insert into a table with no key shows no drift: only the store can stop it."""
-    quick, slow = open_desk(), open_desk()
+    quick, slow = start(), start()
     change = propose(quick, VISIT)
     quick_apply, slow_apply = quick.gate.apply, slow.gate.apply
 
@@ -246,10 +227,10 @@ def test_a_worker_that_was_overtaken_rolls_back(open_desk, shop, recorded, caplo
     assert "Unexpected error" not in caplog.text
 
 
-def test_many_changes_to_a_keyless_table_do_not_fail_each_other(open_desk, shop):
-    desks = [open_desk(), open_desk()]
-    changes = [propose(desks[0], VISIT.replace("1)", f"{number})")) for number in range(40)]
+def test_many_changes_to_a_keyless_table_do_not_fail_each_other(start, shop):
+    processes = [start(), start()]
+    changes = [propose(processes[0], VISIT.replace("1)", f"{number})")) for number in range(40)]
     with ThreadPoolExecutor(40) as workers:
-        ends = list(workers.map(lambda c: desks[c.id % 2].approve(c.id, DBA), changes))
+        ends = list(workers.map(lambda c: processes[c.id % 2].approve(c.id, DBA), changes))
     assert {(end.state, end.outcome.note) for end in ends} == {(State.APPLIED, None)}
     assert len(shop.rows("SELECT hits FROM page_views WHERE path = '/new'")) == 40

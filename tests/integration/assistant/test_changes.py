@@ -65,15 +65,15 @@ def test_an_automatic_change_is_told_once_with_its_key(shop, open_thread, model)
     thread = open_thread(auto_insert=True)
     model.script(calls("execute_insert", sql=ADD), says("Added."))
     thread.say("Add Zed")
-    assert thread.hear(thread.cards[1]).reason == "Add Zed"
+    assert thread.record_outcome(thread.cards[1]).reason == "Add Zed"
     [result], [(key,)] = model.requests[-1].results, shop.rows("SELECT max(id) FROM customers")
     assert (result["status"], result["new_keys"]) == ("ok", [f"customers.id = {key}"])
 
 
 def test_only_the_edit_that_ran_gets_a_turn(asked, model):
-    edited = asked.desk.edit(1, ASKER, NOTE, "edit")
+    edited = asked.service.edit(1, ASKER, NOTE, "edit")
     asked.show_change(edited)
-    asked.hear(asked.desk.changes.get(1))
+    asked.record_outcome(asked.queries.get(1))
     model.script(says("Noted instead."))
     asked.approve(edited.id)
     old, new = events(model.requests[-1])
@@ -81,10 +81,10 @@ def test_only_the_edit_that_ran_gets_a_turn(asked, model):
 
 
 def test_typed_undone_and_withdrawn_changes_only_enter_the_session(asked, model):
-    asked.hear(asked.desk.withdraw(1, ASKER))
+    asked.record_outcome(asked.service.withdraw(1, ASKER))
     asked.say(f"```{SHIP}; {ADD}```")
     assert len(asked.approve(2).summary.statements) == 2
-    asked.show_change(asked.desk.undo(2, asked.request("Undo")))
+    asked.show_change(asked.service.undo(2, asked.request("Undo")))
     asked.approve(3)
     model.script(says("All is as it was."))
     asked.say("What happened?")

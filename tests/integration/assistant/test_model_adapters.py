@@ -11,7 +11,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from bot.assistant.models import open_model
-from bot.assistant.models.errors import ModelError, Trouble
+from bot.assistant.models.errors import ErrorKind, ModelError
 from bot.assistant.models.messages import Output, Question, Said, Step, Tool
 from tests.support.fake_model import FakeModel, Pace, Reply, ToolCall, call, calls, fails, says
 from tests.support.model_replies import Plain, error
@@ -130,53 +130,56 @@ def test_thinking_aloud_is_no_part_of_the_reply(text):
 
 GEMINI_LONG = "The input token count exceeds the maximum number of tokens allowed"
 LASTING = [
-    (fails(429, type="insufficient_quota", code="credit_balance_exhausted"), Trouble.QUOTA),
-    (fails(429, code="project_spend_limit_exceeded"), Trouble.QUOTA),
-    (fails(402), Trouble.QUOTA),
-    (fails(401), Trouble.KEY),
-    (fails(403), Trouble.KEY),
-    (fails(404, code="DeploymentNotFound"), Trouble.NOT_FOUND),
-    (fails(422), Trouble.BAD_REQUEST),
-    (fails(400, code="content_filter", param="prompt"), Trouble.FILTERED),
-    (fails(400, code="misalignment_policy_violation"), Trouble.SAFETY),
-    (fails(400, code="context_length_exceeded"), Trouble.TOO_LONG),
-    (fails(400, "This model's maximum context length is 9 tokens."), Trouble.TOO_LONG),
-    (fails(400, type="exceed_context_size_error"), Trouble.TOO_LONG),
-    (Plain(400, [{"error": {"code": 400, "message": GEMINI_LONG}}]), Trouble.TOO_LONG),
-    (fails(400, code="invalid_encrypted_content"), Trouble.BAD_REPLAY),
-    (fails(429, headers={"Retry-After": "600"}), Trouble.BUSY),
-    (fails(429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), Trouble.BUSY),
-    (calls(*LOOKS, ending="length"), Trouble.CUT_SHORT),
-    (calls(*LOOKS, ending="filter"), Trouble.FILTERED),
-    (Reply(ending="error_frame", error=error(code="context_length_exceeded")), Trouble.TOO_LONG),
+    (fails(429, type="insufficient_quota", code="credit_balance_exhausted"), ErrorKind.QUOTA),
+    (fails(429, code="project_spend_limit_exceeded"), ErrorKind.QUOTA),
+    (fails(402), ErrorKind.QUOTA),
+    (fails(401), ErrorKind.KEY),
+    (fails(403), ErrorKind.KEY),
+    (fails(404, code="DeploymentNotFound"), ErrorKind.NOT_FOUND),
+    (fails(422), ErrorKind.BAD_REQUEST),
+    (fails(400, code="content_filter", param="prompt"), ErrorKind.FILTERED),
+    (fails(400, code="misalignment_policy_violation"), ErrorKind.SAFETY),
+    (fails(400, code="context_length_exceeded"), ErrorKind.TOO_LONG),
+    (fails(400, "This model's maximum context length is 9 tokens."), ErrorKind.TOO_LONG),
+    (fails(400, type="exceed_context_size_error"), ErrorKind.TOO_LONG),
+    (Plain(400, [{"error": {"code": 400, "message": GEMINI_LONG}}]), ErrorKind.TOO_LONG),
+    (fails(400, code="invalid_encrypted_content"), ErrorKind.BAD_REPLAY),
+    (fails(429, headers={"Retry-After": "600"}), ErrorKind.BUSY),
+    (fails(429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}), ErrorKind.BUSY),
+    (calls(*LOOKS, ending="length"), ErrorKind.CUT_SHORT),
+    (calls(*LOOKS, ending="filter"), ErrorKind.FILTERED),
+    (
+        Reply(ending="error_frame", error=error(code="context_length_exceeded")),
+        ErrorKind.TOO_LONG,
+    ),
 ]
 
 
-@pytest.mark.parametrize(("reply", "trouble"), LASTING)
-def test_lasting_errors_are_named_and_not_retried(fake, reply, trouble):
+@pytest.mark.parametrize(("reply", "kind"), LASTING)
+def test_lasting_errors_are_named_and_not_retried(fake, reply, kind):
     fake.script(reply)
-    assert Talk(fake).failure().trouble is trouble
+    assert Talk(fake).failure().kind is kind
 
 
 RATE = error(code="rate_limit_exceeded", type="too_many_requests")
 PASSING = [
-    (fails(429, code="slow_down"), Trouble.BUSY),
-    (fails(503, code="server_is_overloaded"), Trouble.BUSY),
-    (Plain(502, "<html>Bad gateway</html>", AT_ONCE), Trouble.SERVER),
-    (Plain(200, "<html>Sign in</html>", AT_ONCE), Trouble.GARBLED),
-    (calls(*LOOKS, ending="early", headers=AT_ONCE), Trouble.GARBLED),
-    (says("Half a", ending="not_json", headers=AT_ONCE), Trouble.GARBLED),
-    (says("Half a", ending="cut", headers=AT_ONCE), Trouble.UNREACHABLE),
-    (says("Half a", ending="error_frame", error=RATE, headers=AT_ONCE), Trouble.BUSY),
+    (fails(429, code="slow_down"), ErrorKind.BUSY),
+    (fails(503, code="server_is_overloaded"), ErrorKind.BUSY),
+    (Plain(502, "<html>Bad gateway</html>", AT_ONCE), ErrorKind.SERVER),
+    (Plain(200, "<html>Sign in</html>", AT_ONCE), ErrorKind.GARBLED),
+    (calls(*LOOKS, ending="early", headers=AT_ONCE), ErrorKind.GARBLED),
+    (says("Half a", ending="not_json", headers=AT_ONCE), ErrorKind.GARBLED),
+    (says("Half a", ending="cut", headers=AT_ONCE), ErrorKind.UNREACHABLE),
+    (says("Half a", ending="error_frame", error=RATE, headers=AT_ONCE), ErrorKind.BUSY),
 ]
 
 
-@pytest.mark.parametrize(("reply", "trouble"), PASSING)
-def test_passing_errors_get_three_attempts(fake, reply, trouble):
+@pytest.mark.parametrize(("reply", "kind"), PASSING)
+def test_passing_errors_get_three_attempts(fake, reply, kind):
     fake.script(reply, reply, says("Whole."), reply, reply, reply)
     talk = Talk(fake)
     assert talk.ask().text == "Whole."
-    assert talk.failure().trouble is trouble
+    assert talk.failure().kind is kind
 
 
 @pytest.mark.parametrize(
@@ -189,21 +192,21 @@ def test_a_rate_limit_inside_the_stream_waits_as_asked(provider, ending):
         busy = Reply(ending=ending, error=RATE, headers={"Retry-After": "0.05"})
         fake.script(busy, busy, busy)
         talk, started = Talk(fake), time.monotonic()
-        assert talk.failure().trouble is Trouble.BUSY
+        assert talk.failure().kind is ErrorKind.BUSY
     assert time.monotonic() - started >= 0.1
 
 
 @pytest.mark.parametrize("ending", ["silence", "keep_alive"])
 def test_a_stream_that_never_ends_times_out(fake, ending):
     fake.script(says("Hm", ending=ending))
-    assert Talk(fake, timeout=0.2).failure().trouble is Trouble.TIMEOUT
+    assert Talk(fake, timeout=0.2).failure().kind is ErrorKind.TIMEOUT
 
 
 def test_a_server_that_is_not_listening():
     with FakeModel() as fake, socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        assert Talk(fake, base_url=url, timeout=0.05).failure().trouble is Trouble.UNREACHABLE
+        assert Talk(fake, base_url=url, timeout=0.05).failure().kind is ErrorKind.UNREACHABLE
 
 
 def test_the_key_is_in_no_message_or_log(fake, caplog):

@@ -40,7 +40,7 @@ def test_a_turn_resumes_after_a_crash_at_any_point(shop, open_thread, model, poi
     model.responder = lambda r: says("Done.") if r.after_tools else calls(READ, VIEW, text="Now.")
     request, countdown = thread.request("Count a view"), iter(range(point, -1, -1))
     sessions = Crashing(thread.store.sessions, countdown)
-    assistant = type(thread.assistant)(thread.desk, sessions, thread.model)
+    assistant = thread.replica(sessions)
     with pytest.raises(Crash):
         assistant.answer(request, Crashing(thread, countdown))
     assistant.answer(request, thread)
@@ -52,10 +52,10 @@ def test_a_turn_resumes_after_a_crash_at_any_point(shop, open_thread, model, poi
     assert shop.rows("SELECT count(*) FROM page_views WHERE path = '/new'") == [(1,)]
 
 
-def test_hearing_twice_is_one_turn(thread, model):
+def test_recording_an_outcome_twice_is_one_turn(thread, model):
     model.script(calls(VIEW), says("Counted."))
     thread.say("Count a view")
-    thread.replica().hear(thread.approve(1), thread)
+    thread.replica().record_outcome(thread.approve(1), thread)
     assert thread.seen("text") == ["Counted."]
 
 

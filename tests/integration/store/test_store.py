@@ -8,8 +8,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from bot.approvals.audit import Event, Kind, Trail, now
-from bot.approvals.change import Tampered
+from bot.approvals.audit import AuditTrail, Event, Kind, Tampered
+from bot.clock import utc_now
 from bot.store.migrate import NoStore
 from bot.store.sessions import Entry, PositionTaken
 from bot.store.store import Store, StoreError
@@ -26,12 +26,12 @@ def store(database):
 
 @pytest.fixture
 def trail(store):
-    trail = Trail(store)
+    trail = AuditTrail(store)
     for number in range(1, 6):
         person = {"person": f"U{number % 2}", "name": f"Name {number % 2}"}
         counts = {"Orders" if number < 3 else "orders_old": number}
         trail.record(
-            Event(Kind.READ, now(), change=number, sql="\0 \ud800", counts=counts, **person)
+            Event(Kind.READ, utc_now(), change=number, sql="\0 \ud800", counts=counts, **person)
         )
     return trail
 
@@ -67,11 +67,11 @@ def test_the_chain_stays_whole_under_writers_that_share_nothing(store, database)
     def write(_worker):
         with closing(Store(database.url)) as own:
             for _ in range(25):
-                Trail(own).record(Event(Kind.READ, now()))
+                AuditTrail(own).record(Event(Kind.READ, utc_now()))
 
     with ThreadPoolExecutor(4) as workers:
         list(workers.map(write, range(4)))
-    assert Trail(store).verify() == 100
+    assert AuditTrail(store).verify() == 100
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_filters(trail):
     assert found(table="orders") == found(table="public.orders") == [1, 2]
     assert found(change=3) == [3]
     assert found(since=trail.get(2).at, until=trail.get(4).at) == [2, 3]
-    assert found(since=now() + timedelta(days=1)) == []
+    assert found(since=utc_now() + timedelta(days=1)) == []
     assert trail.get(1).sql == "\0 \ud800"
 
 

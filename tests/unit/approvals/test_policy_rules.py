@@ -14,7 +14,12 @@ def effect(table, action, count=1, **rest):
 
 
 def needs(rules, *effects, auto_insert=False, **facts):
-    policy = Policy(rules=tuple(rules), approvers=("UDBA",), auto_insert=auto_insert)
+    policy = Policy(
+        rules=tuple(rules),
+        approvers=("UDBA",),
+        groups=frozenset({"SFINANCE"}),
+        auto_insert=auto_insert,
+    )
     return policy.requirement(Summary(("…",), effects, **facts))
 
 

@@ -141,7 +141,12 @@ def test_a_request_cannot_add_lines_to_its_card():
 
 def test_typed_sql_is_not_shown_twice():
     request = replace(PENDING.request, words=f"```{PENDING.summary.statements[0]};```")
-    assert words(card(replace(PENDING, request=request, reason=""))).count("DELETE FROM") == 1
+    assert (
+        words(card(replace(PENDING, request=request, reason="", from_model=False))).count(
+            "DELETE FROM"
+        )
+        == 1
+    )
 
 
 def test_only_those_who_can_still_approve_are_notified():
@@ -211,7 +216,7 @@ def test_undo_is_offered_until_it_is_used():
     [
         ((), "Approved automatically by policy."),
         ((Approval(DBA, LATER, own=True),), "Approved by <@U0DBA> (self-approved)."),
-        ((Approval(Person("UNIX", "ops", operator=True), LATER),), "Approved by ops."),
+        ((Approval(Person("UNIX", "ops", in_terminal=True), LATER),), "Approved by ops."),
     ],
 )
 def test_an_applied_line_says_how_it_was_approved(approvals, told):

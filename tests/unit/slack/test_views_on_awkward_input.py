@@ -83,6 +83,7 @@ def changes(draw):
         database=draw(texts),
         request=replace(PENDING.request, words=draw(texts), person=draw(people)),
         reason=draw(texts),
+        from_model=draw(st.booleans()),
         summary=summary,
         requirement=Requirement(2, ("S0OURS",) * (draw(sizes) - 1), draw(texts)),
         approvals=(Approval(draw(people), LATER, own=True),) * draw(st.sampled_from([0, 1, 40])),

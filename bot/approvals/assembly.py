@@ -1,0 +1,51 @@
+"""Builds this package's objects, so that each caller can be given the ones it needs."""
+
+from dataclasses import dataclass
+
+from bot.approvals.applier import Applier
+from bot.approvals.audit import AuditTrail
+from bot.approvals.drafts import Drafts
+from bot.approvals.expiry import Expiry
+from bot.approvals.housekeeping import Housekeeping, Retention
+from bot.approvals.policy.checks import PolicyChecks
+from bot.approvals.policy.current import CurrentPolicy
+from bot.approvals.queries import ChangeQueries
+from bot.approvals.reads import Reads
+from bot.approvals.service import ChangeService
+from bot.approvals.transaction import ChangeStore
+from bot.approvals.workflow import Workflow
+from bot.clock import Clock, utc_now
+from bot.database.gate import Gate
+from bot.store.store import Store
+
+
+@dataclass(frozen=True)
+class Approvals:
+    service: ChangeService
+    workflow: Workflow
+    queries: ChangeQueries
+    reads: Reads
+    trail: AuditTrail
+    housekeeping: Housekeeping
+
+
+def assemble(
+    gate: Gate,
+    store: Store,
+    policy: CurrentPolicy,
+    retention: Retention = Retention(),  # noqa: B008
+    clock: Clock = utc_now,
+) -> Approvals:
+    changes = ChangeStore(store, store.jobs, clock)
+    queries = ChangeQueries(store, gate.identity)
+    trail = AuditTrail(store)
+    reads = Reads(gate, store, policy, trail, queries, clock)
+    checks = PolicyChecks(gate, policy, clock)
+    drafts = Drafts(gate, policy, checks, clock)
+    service = ChangeService(gate, changes, queries, reads, checks, drafts, retention.images)
+    applier = Applier(gate, changes, checks, drafts, retention.images)
+    expiry = Expiry(changes, applier, gate.identity)
+    workflow = Workflow(changes, queries, service, applier, expiry)
+    return Approvals(
+        service, workflow, queries, reads, trail, Housekeeping(changes, expiry, retention)
+    )

@@ -1,0 +1,84 @@
+"""Previews SQL or an undo, and turns the preview into a change that has no number yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.approvals.change import Change, Person, Request, State
+from bot.approvals.policy.checks import PolicyChecks
+from bot.approvals.policy.current import CurrentPolicy
+from bot.clock import Clock
+from bot.database.effects import Action, Preview
+from bot.database.gate import Gate
+
+
+@dataclass(frozen=True)
+class Draft:
+    change: Change
+    plan: bytes
+
+    def with_fields(self, **fields: object) -> "Draft":
+        return replace(self, change=replace(self.change, **fields))  # type: ignore[arg-type]
+
+
+class Drafts:
+    """Each method raises Refused if the gate or the policy leaves the change no way through."""
+
+    def __init__(
+        self, gate: Gate, policy: CurrentPolicy, checks: PolicyChecks, clock: Clock
+    ) -> None:
+        self._gate = gate
+        self._policy = policy
+        self._checks = checks
+        self._clock = clock
+
+    def of_statements(
+        self, request: Request, statements: Sequence[str], action: Action | None
+    ) -> Draft:
+        self._policy.latest()
+        return self._draft(request, self._gate.preview(statements, action))
+
+    def of_undo(self, request: Request, change_id: int, images: bytes) -> Draft:
+        self._policy.latest()
+        return self._draft(request, self._gate.preview_undo(images)).with_fields(undoes=change_id)
+
+    def of_edit(self, change: Change, editor: Person, sql: str) -> Draft:
+        statements = [statement for _action, statement in self._gate.split(sql)]
+        authors = tuple(dict.fromkeys([*change.authors, editor.id]))
+        draft = self._successor(change, self._gate.preview(statements))
+        return draft.with_fields(authors=authors, editor=editor)
+
+    def of_stale(self, change: Change, plan: bytes, observed: bytes | None, moved: str) -> Draft:
+        draft = self._successor(change, self._gate.preview_again(plan, observed))
+        return draft.with_fields(moved=moved, editor=change.editor, drifts=change.drifts + 1)
+
+    def _draft(self, request: Request, preview: Preview) -> Draft:
+        now = self._clock()
+        change = Change(
+            id=0,
+            state=State.PENDING,
+            database=self._gate.label,
+            request=request,
+            reason="",
+            summary=preview.summary,
+            authors=(request.person.id,),
+            requirement=self._checks.requirement(preview.summary, request.person),
+            created_at=now,
+            expires_at=now + self._policy.require().expire_after,
+        )
+        return Draft(change, preview.plan)
+
+    def _successor(self, change: Change, preview: Preview) -> Draft:
+        """What replaces a stale or edited change: it keeps the authors, and no approval."""
+        draft = self._draft(change.request, preview)
+        needed = draft.change.requirement
+        if draft.change.automatic and not change.automatic:
+            # A person was deciding the change, so its successor must not run by itself.
+            needed = replace(needed, approvals=1, rule=None)
+        return draft.with_fields(
+            requirement=needed,
+            reason=change.reason,
+            from_model=change.from_model,
+            authors=change.authors,
+            replaces=change.id,
+            undoes=change.undoes,
+        )

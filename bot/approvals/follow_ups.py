@@ -1,0 +1,87 @@
+"""Which jobs follow each step of a change. They are stored in the transaction that makes the step.
+
+| After                     | Comes                                                       |
+|---------------------------|-------------------------------------------------------------|
+| any step                  | `Advance`: apply it if approved, show it, announce the step |
+| its proposal, or reminder | `Timer`: the reminder, or its expiry                        |
+| its outcome               | `RecordOutcome`: tell the session                           |
+
+A successor or an undo is a new change, and so gets these jobs of its own. A terminal has no job
+queue: `Workflow` runs the same follow-ups for it at once.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import ClassVar
+from uuid import uuid4
+
+from bot.approvals.change import Change
+from bot.store.jobs import DECISIONS, ERRANDS, TURNS, Job, RunningJob, job_id
+
+
+@dataclass(frozen=True)
+class Advance:
+    queue: ClassVar[str] = DECISIONS
+    kind: ClassVar[str] = "Advance"
+    change: int
+    due: float | None = None  # the time of the timer that led to it
+
+
+@dataclass(frozen=True)
+class Timer:
+    """Starts an `Advance` when due. In the change's own lane it would overtake earlier clicks."""
+
+    queue: ClassVar[str] = ERRANDS
+    kind: ClassVar[str] = "Timer"
+    change: int
+    due: float
+
+
+@dataclass(frozen=True)
+class RecordOutcome:
+    queue: ClassVar[str] = TURNS
+    kind: ClassVar[str] = "Hear"
+    change: int
+
+
+def after_step(change: Change, ended: bool, now: datetime, running: RunningJob | None) -> list[Job]:
+    """The jobs for a change as a step has left it.
+
+    `ended` says that the step gave it an outcome, and `running` is the job that made the step.
+    """
+    follow_ups = []
+    # Each waits for the one before, so that the thread tells of things in the order they happened.
+    previous = running.id if running else ""
+    if not (running and _is_advanced_by(running, change)):
+        follow_ups.append(advance(change.id, now, after=previous))
+        previous = follow_ups[-1].id
+    if ended and change.outcome:
+        id = job_id(change.outcome.at.timestamp(), change.id, change.state)
+        task = RecordOutcome(change.id)
+        follow_ups.append(Job(task, change.request.conversation, id, after=previous))
+    return follow_ups
+
+
+def advance(change_id: int, now: datetime, *, after: str = "", due: float | None = None) -> Job:
+    id = job_id(now.timestamp(), change_id, uuid4().hex[:12])
+    return Job(Advance(change_id, due), lane_of(change_id), id, after=after)
+
+
+def timer(change_id: int, due: float, now: datetime) -> Job:
+    """An overdue timer gets a new id each time, since the one before it may have failed."""
+    start = max(due, now.timestamp())
+    id = job_id(start, change_id, "timer")
+    return Job(Timer(change_id, due), f"timer {change_id}", id, delay=start - now.timestamp())
+
+
+def lane_of(change_id: int) -> str:
+    """The lane of a change's jobs. Each of them ends with `Workflow.advance`."""
+    return str(change_id)
+
+
+def _is_advanced_by(job: RunningJob, change: Change) -> bool:
+    """Whether the job shows this step itself. It runs again after a crash, so none is stored."""
+    proposing_turn = job.lane == change.request.conversation
+    return job.lane == lane_of(change.id) or (
+        proposing_turn and (change.state.open or change.automatic)
+    )

@@ -1,0 +1,160 @@
+"""Carries out what follows each step of a change. `follow_ups.py` says which job follows which.
+
+A surface is only asked to render. Every method may safely run again.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum, auto
+from typing import Protocol
+
+from bot.approvals import follow_ups
+from bot.approvals.applier import Applier
+from bot.approvals.change import Change, Denied, Outcome, Person, State
+from bot.approvals.expiry import Expiry
+from bot.approvals.follow_ups import Advance, Timer
+from bot.approvals.queries import ChangeQueries
+from bot.approvals.service import ChangeService
+from bot.approvals.transaction import ChangeStore
+from bot.database.errors import Unavailable
+from bot.i18n import _, speaking
+
+_TERMINAL_PAUSES = (0.5, 1, 2, 4)  # seconds between tries while the database is unavailable
+
+
+class Delivery(Enum):
+    SHOWN = auto()  # the card and all of its SQL can be read
+    UNDER_WAY = auto()  # another job is still posting them
+    REFUSED = auto()
+
+
+class CardSurface(Protocol):
+    def show_card(self, change: Change) -> Delivery:
+        """Shows the change's card, unless it is there already."""
+
+    def announce(self, change: Change) -> None:
+        """Brings the card up to date, and tells of each step that has not been told of."""
+
+
+class Workflow:
+    def __init__(
+        self,
+        changes: ChangeStore,
+        queries: ChangeQueries,
+        service: ChangeService,
+        applier: Applier,
+        expiry: Expiry,
+    ) -> None:
+        self._changes = changes
+        self._queries = queries
+        self._service = service
+        self._applier = applier
+        self._expiry = expiry
+
+    def start(self, change: Change, surface: CardSurface) -> Change:
+        """Shows a new change to the person who is waiting for it, applying it first if automatic.
+
+        Gives the change as it then stands, or the one that took its place.
+        """
+        change = self._show(self._apply_if_automatic(change), surface)
+        if change.state is State.APPROVED and not change.in_terminal:
+            # Its COMMIT is in doubt. A job finds out, so that the turn need not wait.
+            self.advance_later(change.id)
+        elif change.automatic:
+            surface.announce(change)
+        return change
+
+    def advance(self, task: Advance, surface: CardSurface) -> None:
+        """Takes a change as far as it can go without a person. After Unavailable, call it again."""
+        if task.due is not None:
+            self._expiry.remind_or_expire(task.change, task.due)
+        change = self.apply_if_approved(task.change, surface)
+        surface.announce(self._show(change, surface))
+
+    def apply_if_approved(self, change_id: int, surface: CardSurface) -> Change:
+        """While this raises Unavailable, the card says that the change is approved."""
+        try:
+            return self._applier.finish(change_id)
+        except Unavailable:
+            surface.announce(self._show(self._queries.require(change_id), surface))
+            raise
+
+    def advance_later(self, change_id: int, due: float | None = None) -> None:
+        """Stores a job that advances the change."""
+        self._changes.jobs.add(follow_ups.advance(change_id, self._changes.clock(), due=due))
+
+    def on_timer(self, task: Timer) -> None:
+        if self._queries.require(task.change).state.open:
+            self.advance_later(task.change, task.due)
+
+    def advance_inline(
+        self, change_id: int, surface: CardSurface, record_outcome: Callable[[Change], None]
+    ) -> None:
+        """Runs a decision's follow-ups at once, for a terminal."""
+        change = self._apply_or_give_up(change_id)
+        surface.announce(change)
+        if change.outcome:
+            record_outcome(change)
+            if change.outcome.successor:
+                successor = self._queries.require(change.outcome.successor)
+                self.start_inline(successor, surface, record_outcome)
+
+    def start_inline(
+        self, change: Change, surface: CardSurface, record_outcome: Callable[[Change], None]
+    ) -> None:
+        """Runs the follow-ups of a successor or an undo at once, for a terminal."""
+        change = self.start(change, surface)
+        if change.outcome:
+            record_outcome(change)
+
+    def drop(self, change_id: int, person: Person) -> Change:
+        """Closes a change that a terminal leaves undecided, unless it may have run."""
+        if self._queries.require(change_id).state is State.PENDING:
+            with suppress(Denied):  # it has just expired
+                return self._service.withdraw(change_id, person)
+        return self._applier.abandon(change_id, _stopped_waiting())
+
+    def _show(self, change: Change, surface: CardSurface) -> Change:
+        """A change can be approved only once it is shown, and fails if it cannot be shown."""
+        delivery = surface.show_card(change)
+        if delivery is Delivery.REFUSED:
+            with speaking(change.request.person.locale):
+                why = _("Slack would not take its card or its SQL, so nobody could review it.")
+            return self._fail(change.id, why)
+        if delivery is Delivery.SHOWN and change.state is State.PENDING:
+            self._service.mark_shown(change.id)
+        return change
+
+    def _fail(self, change_id: int, why: str) -> Change:
+        with self._changes.writing() as transaction:
+            change = transaction.get(change_id)
+            if change.state is State.PENDING:
+                return transaction.close(change, State.FAILED, Outcome(transaction.now, note=why))
+        return self._applier.abandon(change_id, why)
+
+    def _apply_if_automatic(self, change: Change) -> Change:
+        while change.automatic:
+            try:
+                change = self._applier.finish(change.id)
+            except Unavailable as error:
+                # Its asker is told of an error now, so it must not run unnoticed later.
+                change = self._applier.abandon(change.id, str(error))
+            if not (change.outcome and change.outcome.successor):
+                break
+            change = self._queries.require(change.outcome.successor)
+        return change
+
+    def _apply_or_give_up(self, change_id: int) -> Change:
+        for pause in _TERMINAL_PAUSES:
+            with suppress(Unavailable):
+                return self._applier.finish(change_id)
+            time.sleep(pause)
+        try:
+            return self._applier.finish(change_id)
+        except Unavailable as error:
+            return self._applier.abandon(change_id, f"{error} {_stopped_waiting()}")
+
+
+def _stopped_waiting() -> str:
+    return _("The terminal stopped waiting for the database.")

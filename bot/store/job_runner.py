@@ -1,0 +1,248 @@
+"""Runs the stored jobs on DBOS, which orders, delays, schedules and recovers them.
+
+Two things are ours. Replicas keep a heartbeat, because DBOS alone cannot tell that one has died.
+And `retry` waits out an outage in memory, because a DBOS step would cost each job another commit,
+and could honour neither Slack's Retry-After nor the loss of the job to another replica.
+"""
+
+import contextvars
+import logging
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from dbos import DBOS, DBOSPortableJSONSerializer
+from pydantic import TypeAdapter
+
+from bot import logs
+from bot.store import jobs
+from bot.store.engine import Backend, is_outage
+from bot.store.heartbeat import Replica, SoleProcess
+from bot.store.jobs import JobQueue, RunningJob, TryAgain, is_transient
+
+log = logging.getLogger(__name__)
+
+# A job that was cut off this often is taken to be the cause, and DBOS gives it up.
+MAX_RECOVERIES = 20
+
+_RETIRED_KIND = "Tidy"  # version 1 of the store may hold one; the schedule now does its work
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Handlers:
+    by_task: Mapping[type[Any], Callable[[Any], None]]
+    on_failure: Callable[[Any, str], None]  # gets the task, and its error's reference in the log
+    periodic: Callable[[], None]  # runs at start-up and then on a schedule, on one replica
+    interval: timedelta  # the longest time between two runs of `periodic`
+
+
+class JobLost(BaseException):
+    """Another replica has taken this job over. Not an Exception, so that nothing swallows it."""
+
+
+class JobFailed(Exception):
+    """What DBOS stores of a job's error: the log's reference, since its text may hold a row."""
+
+
+class JobRunner:
+    """A process can start only one. Raises AlreadyServing on a SQLite store that has one."""
+
+    def __init__(self, backend: Backend, queue: JobQueue, workers: int) -> None:
+        self._process = Replica(backend) if backend.shared else SoleProcess(backend)
+        self._backend = backend
+        self._queue = queue
+        self._workers = workers
+        self._tasks: dict[str, tuple[TypeAdapter[Any], Callable[[Any], None]]] = {}
+        self._running: dict[str, RunningJob] = {}
+        self._ending = threading.local()
+        self._stopped = threading.Event()
+
+    def start(self, handlers: Handlers) -> None:
+        self._tasks = {
+            task.kind: (TypeAdapter(task), handle) for task, handle in handlers.by_task.items()
+        }
+        self._configure()
+
+        @DBOS.workflow(name="job", max_recovery_attempts=MAX_RECOVERIES)
+        def job(queue: str, kind: str, payload: str, lane: str = "", after: str = "") -> None:
+            if kind != _RETIRED_KIND:
+                self._run(queue, lane, lambda: self._handle(kind, payload, after, handlers))
+
+        @DBOS.workflow(name="periodic", max_recovery_attempts=MAX_RECOVERIES)
+        def scheduled(_due: datetime, _context: Any) -> None:
+            self._run(jobs.ERRANDS, "periodic", lambda: self.retry(handlers.periodic))
+
+        DBOS.launch()
+        self._register_queues()
+        self._schedule(scheduled, handlers.interval)
+        if self._backend.shared:
+            threading.Thread(target=self._keep_alive, name="heartbeat", daemon=True).start()
+
+    def stop(self, seconds: float) -> bool:
+        """Gives running jobs so long to finish. False if some are left for the next process."""
+        deadline = time.monotonic() + seconds
+        quiet_polls = 0
+        while quiet_polls < 4 and time.monotonic() < deadline:
+            time.sleep(0.05)
+            quiet_polls = 0 if self._running else quiet_polls + 1
+        try:
+            self._queue.find(limit=1)  # DBOS cannot stop while the store is unavailable
+            self._queue.wake = lambda _queue: None
+            DBOS.destroy(destroy_registry=True)
+            self._stopped.set()
+            if not self._running:
+                self._process.leave()
+        except sa.exc.SQLAlchemyError:
+            return False
+        return not self._running
+
+    def retry(self, action: Callable[[], T]) -> T:
+        """Retries `action` on transient errors while this replica owns the job."""
+        pause = 0.05
+        while True:
+            try:
+                self.check_still_owned()
+                return action()
+            except Exception as error:
+                if not is_transient(error):
+                    raise
+                if pause == 0.8:
+                    cause = getattr(error, "cause", None) or type(error).__name__
+                    log.warning("Job %s is waiting after %s", jobs.current_job_id(), cause)
+                time.sleep(max(pause, getattr(error, "seconds", 0)))
+            pause = min(pause * 2, 2.0)
+
+    def check_still_owned(self) -> None:
+        """Raises JobLost if this replica was paused and lost the job. Call it before sending."""
+        job = jobs.running.get()
+        if job is None or self._running.get(job.id) is not job:
+            raise JobLost
+        if self._process.alive_since(job.owned_at):
+            return
+        self._process.beat()
+        asked_at = time.monotonic()
+        if not self._queue.find(
+            workflow_ids=[job.id], status="PENDING", executor_id=self._process.id
+        ):
+            raise JobLost
+        job.owned_at = asked_at
+
+    def _configure(self) -> None:
+        # When DBOS sees an outage it backs off for up to a minute, and a lane would wait as long.
+        engine = self._backend.waiting_engine()
+        DBOS(
+            config={
+                "name": jobs.APP,
+                "application_version": jobs.VERSION,
+                "executor_id": self._process.id,
+                "system_database_url": engine.url.render_as_string(hide_password=True),
+                "system_database_engine": engine,
+                "dbos_system_schema": jobs.SCHEMA,
+                "serializer": DBOSPortableJSONSerializer(),
+                "use_listen_notify": False,
+                "log_level": "WARNING",
+            }
+        )
+        sa.event.listen(engine, "checkin", self._wake_after_job)
+
+    def _register_queues(self) -> None:
+        for queue in jobs.QUEUES:
+            DBOS.register_queue(
+                queue,
+                partition_concurrency=1,
+                worker_concurrency=self._workers,
+                # Our own jobs wake the queue at once; the poll finds those of other replicas.
+                polling_interval_sec=0.25 if self._backend.shared else 1.0,
+                on_conflict="always_update",
+            )
+        self._queue.wake = DBOS.wake_queue
+
+    def _schedule(self, workflow: Callable[[datetime, Any], None], every: timedelta) -> None:
+        DBOS.apply_schedules(
+            [
+                {
+                    "schedule_name": "periodic",
+                    "workflow_fn": workflow,
+                    "schedule": _cron(every),
+                    "context": None,
+                    "queue_name": jobs.ERRANDS,
+                    "queue_partition_key": "periodic",
+                }
+            ]
+        )
+        DBOS.trigger_schedule("periodic")
+
+    def _handle(self, kind: str, payload: str, after: str, handlers: Handlers) -> None:
+        adapter, handle = self._tasks[kind]
+        task = adapter.validate_json(payload)
+        if after:
+            self.retry(lambda: self._require_finished(after))
+        try:
+            self.retry(lambda: handle(task))
+        except Exception as error:
+            reference = logs.report(error)
+            self.retry(lambda: handlers.on_failure(task, reference))
+            raise JobFailed(reference) from None
+
+    def _require_finished(self, job: str) -> None:
+        if self._queue.any_unfinished([job]):
+            raise TryAgain(cause="an earlier job")
+
+    def _run(self, queue: str, lane: str, action: Callable[[], None]) -> None:
+        # The job became ours a moment ago, and a pause may have fallen into that moment.
+        job = RunningJob(str(DBOS.workflow_id), lane, time.monotonic() - 2, {queue})
+        self._running[job.id] = job
+        # An empty context hides the workflow, so that DBOS has no steps to record or replay.
+        context = contextvars.Context()
+        context.run(jobs.running.set, job)
+        try:
+            context.run(action)
+        except JobLost:
+            log.warning("Job %s went to another replica", job.id)
+        except JobFailed:
+            raise
+        except Exception as error:
+            raise JobFailed(logs.report(error)) from None
+        finally:
+            self._ending.queues = job.queues_to_wake
+            if self._running.get(job.id) is job:
+                del self._running[job.id]
+
+    def _wake_after_job(self, *_connection: object) -> None:
+        """Wakes the queues once DBOS has recorded a job's end, which is its thread's next query."""
+        for queue in self._ending.__dict__.pop("queues", ()):
+            DBOS.wake_queue(queue)
+
+    def _keep_alive(self) -> None:
+        while not self._stopped.wait(1):
+            try:
+                self._take_over_from_dead_replicas()
+            except Exception as error:
+                if is_outage(error):
+                    log.warning("The store cannot be reached")
+                else:
+                    logs.report(error)
+
+    def _take_over_from_dead_replicas(self) -> None:
+        if self._process.beat() is None:
+            return
+        owners = {job.executor_id for job in self._queue.find(status="PENDING")}
+        # Heartbeats are read after the owners, or a replica that has just started would seem dead.
+        live = self._process.beat() if owners - {self._process.id} else None
+        if live and (dead := sorted(owners - live)):
+            log.warning("Taking over the jobs of %d silent replicas", len(dead))
+            DBOS.recover_workflows(dead)
+
+
+def _cron(every: timedelta) -> str:
+    """A schedule, seconds first, that fires at least so often and at least once an hour."""
+    seconds = max(int(every.total_seconds()), 1)
+    if seconds < 60:
+        return f"*/{seconds} * * * * *"
+    return f"0 */{seconds // 60} * * * *" if seconds < 3600 else "0 0 * * * *"

@@ -1,0 +1,144 @@
+"""The job layer's contract, on DBOS over SQLite and PostgreSQL."""
+
+import subprocess
+import sys
+import time
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
+from sqlalchemy import inspect
+
+from bot.clock import utc_now
+from bot.store.jobs import TURNS, Job
+from bot.store.store import Store
+from tests.support.job_worker import Note, Worker, lines
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def status(store, job):
+    return store.jobs.find(workflow_ids=[job])[0].status
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgresql"], scope="class")
+class TestOneRunner:
+    @pytest.fixture(scope="class")
+    @classmethod
+    def running(cls, engine, fresh_database, tmp_path_factory):
+        with fresh_database(engine) as database, closing(Store(database.url)) as store:
+            log = tmp_path_factory.mktemp("jobs") / "log"
+            worker = Worker(store, log, timedelta(seconds=1))
+            yield store, worker
+            assert worker.runner.stop(30)
+
+    @pytest.fixture
+    def store(self, running):
+        return running[0]
+
+    @pytest.fixture
+    def worker(self, running):
+        store, worker = running
+        worker.log.unlink(missing_ok=True)
+        worker.go_on.clear()
+        yield worker
+        worker.go_on.set()
+        wait_until(lambda: not store.jobs.depth(TURNS))
+
+    def test_an_id_runs_once(self, store, worker):
+        for text in ("first", "second"):
+            store.jobs.add(Job(Note(text), "lane", "1:once"))
+            wait_until(lambda: status(store, "1:once") == "SUCCESS")
+        assert lines(worker.log) == ["first"]
+
+    def test_a_lane_keeps_its_order_and_holds_up_no_other(self, store, worker):
+        store.jobs.add(Job(Note("a0", "wait"), "a", "2:0", owner="U1"))
+        store.jobs.add(*(Job(Note(f"a{n}"), "a", f"2:{n}", owner="U1") for n in range(1, 4)))
+        store.jobs.add(Job(Note("b"), "b", "2:b"))
+        wait_until(lambda: status(store, "2:b") == "SUCCESS" and "a0" in lines(worker.log))
+        assert sorted(lines(worker.log)) == ["a0", "b"]
+        assert (store.jobs.unfinished_by_owner(), store.jobs.depth(TURNS)) == ({"U1": 4}, 4)
+        worker.go_on.set()
+        wait_until(lambda: len(lines(worker.log)) == 5)
+        assert lines(worker.log)[2:] == ["a1", "a2", "a3"]
+
+    def test_a_job_exists_only_if_its_transaction_commits(self, store, worker):
+        with pytest.raises(KeyError), store.writing() as tables:
+            store.jobs.add_within(tables.connection, Job(Note("rolled back"), "a", "3:no"))
+            raise KeyError
+        with store.writing() as tables:
+            store.jobs.add_within(tables.connection, Job(Note("committed"), "a", "3:yes"))
+        wait_until(lambda: status(store, "3:yes") == "SUCCESS")
+        assert (lines(worker.log), store.jobs.known("3:no")) == (["committed"], False)
+
+    def test_a_job_waits_for_the_one_that_it_follows(self, store, worker):
+        store.jobs.add(Job(Note("first", "wait"), "a", "4:a"))
+        store.jobs.add(Job(Note("second"), "b", "4:b", after="4:a"), Job(Note("other"), "c", "4:c"))
+        wait_until(lambda: (status(store, "4:b"), status(store, "4:c")) == ("PENDING", "SUCCESS"))
+        assert "second" not in lines(worker.log)
+        worker.go_on.set()
+        wait_until(lambda: "second" in lines(worker.log))
+
+    def test_a_delayed_job_holds_up_nothing_and_can_be_deleted(self, store, worker):
+        later = Job(Note("tomorrow"), "a", "5:0", delay=86_400)
+        store.jobs.add(later, Job(Note("soon"), "a", "5:1", delay=0.1))
+        wait_until(lambda: status(store, "5:1") == "SUCCESS")
+        assert (lines(worker.log), store.jobs.delayed()) == (["soon"], {later.id})
+        store.jobs.delete([later.id])
+        assert not store.jobs.known(later.id)
+
+    def test_a_transient_error_runs_the_job_again(self, store, worker):
+        store.jobs.add(Job(Note("flaky", "try again"), "a", "6:0"))
+        wait_until(lambda: status(store, "6:0") == "SUCCESS")
+        assert lines(worker.log) == ["flaky"] * 3
+
+    def test_an_error_fails_the_job_is_reported_and_is_not_stored(self, store, worker):
+        broken = Note("broken", "raise")
+        store.jobs.add(Job(broken, "a", "7:0"), Job(Note("next"), "a", "7:1"))
+        wait_until(lambda: status(store, "7:1") == "SUCCESS")
+        [(task, reference)] = worker.failures
+        assert (task, status(store, "7:0")) == (broken, "ERROR")
+        schema = "ordergate_jobs." if store.backend.shared else ""
+        with store.reading() as tables:
+            found = tables.connection.exec_driver_sql
+            dump = str([found(f"SELECT * FROM {schema}{t}").all() for t in _tables(tables, schema)])
+        assert reference in dump
+        assert "a value from a row" not in dump
+
+    def test_pruning_deletes_only_finished_jobs(self, store, worker):
+        store.jobs.add(Job(Note("done"), "a", "8:0"), Job(Note("running", "wait"), "a", "8:1"))
+        wait_until(lambda: "running" in lines(worker.log))
+        store.jobs.prune(utc_now() + timedelta(minutes=1))
+        assert (store.jobs.known("8:0"), store.jobs.known("8:1")) == (False, True)
+
+    def test_the_periodic_job_runs_again_and_again(self, worker):
+        wait_until(lambda: len(worker.periodic_runs) >= 3)
+
+
+def _tables(tables, schema):
+    return inspect(tables.connection).get_table_names(schema.rstrip(".") or None)
+
+
+def test_a_killed_job_runs_again_until_the_cap_and_then_frees_its_lane(tmp_path):
+    url, log = f"sqlite:///{tmp_path}/state.db", tmp_path / "log"
+    command = [sys.executable, "-m", "tests.support.job_worker", url, str(log)]
+
+    def process():
+        return subprocess.Popen(command, stdin=subprocess.PIPE, cwd=Path(__file__).parents[3])
+
+    with closing(Store(url)) as store:
+        Worker(store, log).runner.stop(30)  # creates DBOS's tables
+        store.jobs.add(Job(Note("poison", "die"), "a", "1"), Job(Note("next"), "a", "2"))
+        for _run in range(2):
+            with process() as dying:
+                assert dying.wait(60) == 9
+        with process():
+            wait_until(lambda: status(store, "2") == "SUCCESS")
+        assert status(store, "1") == "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
+    assert lines(log) == ["poison", "poison", "next"]
