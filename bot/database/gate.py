@@ -166,7 +166,7 @@ class _Parts:
     def writer(self) -> "Writer":
         from bot.database.changes.writer import Writer
 
-        return Writer(self._connections, self.catalog, self.vetter, self._connections.limits)
+        return Writer(self._connections, self.catalog, self.vetter)
 
     def table_names(self) -> tuple[str, ...]:
         if time.monotonic() >= self._names_until:

@@ -1,6 +1,11 @@
 """Tables as the database's catalog describes them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from bot.database.effects import Action
+
+Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +61,14 @@ class ForeignKey:
 
 
 @dataclass(frozen=True)
+class IndexDefinition:
+    """A unique index on expressions or on some rows only, in the database's own SQL."""
+
+    terms: tuple[str, ...]
+    where: str | None = None
+
+
+@dataclass(frozen=True)
 class Trigger:
     name: str
     events: frozenset[str]  # of "insert", "update", "delete"
@@ -79,3 +92,32 @@ class Table:
     row_security: bool = False
     transactional: bool = True  # False for MyISAM and the like
     replaces_on_conflict: bool = False  # SQLite's ON CONFLICT REPLACE
+
+
+def names_of(table: Table) -> Names:
+    return tuple(column.name for column in table.columns)
+
+
+def columns_of(table: Table, names: Iterable[str]) -> list[Column]:
+    by_name = {column.name: column for column in table.columns}
+    return [by_name[name] for name in names]
+
+
+def key_of(table: Table) -> Names:
+    """The columns that tell one row from another; none if the table allows twins."""
+    if table.primary_key:
+        return table.primary_key
+    required = {column.name for column in table.columns if not column.nullable}
+    return next((key for key in table.unique_keys if required.issuperset(key)), ())
+
+
+def identity(table: Table) -> Names:
+    return key_of(table) or names_of(table)
+
+
+def unique_keys(table: Table) -> list[Names]:
+    return [key for key in dict.fromkeys((table.primary_key, *table.unique_keys)) if key]
+
+
+def triggers_on(table: Table, action: Action) -> list[str]:
+    return [trigger.name for trigger in table.triggers if action.value in trigger.events]

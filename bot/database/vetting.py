@@ -1,11 +1,13 @@
 """The first of two guards: what the parser can tell. The database is the second."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeGuard
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from bot.database.catalog.catalog import Schema
 from bot.database.config import Exposure
@@ -16,9 +18,10 @@ from bot.database.lineage import refusals
 from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import Relation
 from bot.database.lineage.writes import follow_write
+from bot.database.schema import Table
 from bot.database.sql.calls import calls_in, forbidden_calls
+from bot.database.sql.fragment import Edits, Span
 from bot.database.sql.parsing import Parsed, claimed_action, parse, too_deep
-from bot.database.statement import Statement
 from bot.i18n import _
 
 _ROOTS: dict[Action, tuple[type[exp.Expr], ...]] = {
@@ -42,6 +45,24 @@ _RANDOM = frozenset(
     sys_guid gen_random_uuid uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4
     uuidv7""".split()  # noqa: SIM905
 )
+
+
+@dataclass(frozen=True)
+class Statement:
+    sql: str  # as given
+    body: str  # up to the end of its last token, so with no trailing semicolon or comment
+    tokens: Sequence[Token]  # their offsets are into `sql`
+    tree: exp.Expr
+    action: Action
+    target: Table | None  # the table that a write changes
+    target_node: exp.Table | None  # where the statement names it, with its alias
+    tables: tuple[Table, ...]  # every table and view named, the target too
+    sources: tuple[Table, ...]  # those named anywhere but as the target, and those under views
+    result: Relation  # the columns of a read, and which of them are masked
+
+    def fragment(self, edits: Edits | None = None) -> Span:
+        """The whole statement as a fragment, with `edits` applied to its text."""
+        return Span(self.body, self.tokens, edits or {})
 
 
 class Vetter:

@@ -1,46 +1,12 @@
 """What one statement does to one table, in values that the engine can store again exactly."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from operator import add, itemgetter
-from typing import Any, Self
+from typing import Self
 
 from bot.database.effects import Action
-from bot.database.schema import Column, Table, TableName
-
-Names = tuple[str, ...]
-Values = tuple[Any, ...]
-
-
-@dataclass(frozen=True)
-class Frame:
-    """Rows under named columns. Where a name repeats, the last one counts."""
-
-    columns: Names = ()
-    rows: Sequence[Values] = field(default_factory=list)
-    _picked: dict[Names, Sequence[Values]] = field(default_factory=dict, init=False, compare=False)
-
-    def pick(self, names: Names) -> Sequence[Values]:
-        if names == self.columns:
-            return self.rows
-        if names not in self._picked:
-            places = {name: place for place, name in enumerate(self.columns)}
-            self._picked[names] = project(self.rows, [places[name] for name in names])
-        return self._picked[names]
-
-    def only(self, names: Names) -> Self:
-        return replace(self, columns=names, rows=self.pick(names))
-
-    def beside(self, other: Self) -> Self:
-        rows = list(map(add, self.rows, other.rows))
-        return replace(self, columns=self.columns + other.columns, rows=rows)
-
-    def reversed(self) -> Self:
-        return replace(self, rows=self.rows[::-1])
-
-    def at(self, places: Iterable[int]) -> Self:
-        return replace(self, rows=[self.rows[place] for place in places])
+from bot.database.frame import Frame, Values, distinct, same_rows
+from bot.database.schema import Names, Table, TableName, identity
 
 
 @dataclass(frozen=True)
@@ -106,56 +72,3 @@ class Delta:
     @property
     def form(self) -> tuple[object, ...]:
         return self.table, self.action, self.via, self.before.columns, self.after.columns
-
-
-def project(rows: Sequence[Values], places: Sequence[int]) -> list[Values]:
-    if len(places) > 1:
-        return list(map(itemgetter(*places), rows))
-    return list(zip(map(itemgetter(*places), rows))) if places else [()] * len(rows)
-
-
-def stacked(frames: Sequence[Frame]) -> Frame:
-    return Frame(frames[0].columns, [row for frame in frames for row in frame.rows])
-
-
-def folded(values: Values) -> Values:
-    """Equal for most values that a collation, or a conversion of types, takes for equal."""
-    return tuple(str(value).casefold().rstrip() for value in values)
-
-
-def same_rows(some: Sequence[Values], others: Sequence[Values]) -> bool:
-    """Whether they are the same rows, in any order."""
-    return some == others or dict(Counter(some)) == dict(Counter(others))
-
-
-def distinct(*groups: Iterable[str]) -> Names:
-    return tuple(dict.fromkeys(name for group in groups for name in group))
-
-
-def names_of(table: Table) -> Names:
-    return tuple(column.name for column in table.columns)
-
-
-def columns_of(table: Table, names: Iterable[str]) -> list[Column]:
-    by_name = {column.name: column for column in table.columns}
-    return [by_name[name] for name in names]
-
-
-def key_of(table: Table) -> Names:
-    """The columns that tell one row from another; none if the table allows twins."""
-    if table.primary_key:
-        return table.primary_key
-    required = {column.name for column in table.columns if not column.nullable}
-    return next((key for key in table.unique_keys if required.issuperset(key)), ())
-
-
-def identity(table: Table) -> Names:
-    return key_of(table) or names_of(table)
-
-
-def unique_keys(table: Table) -> list[Names]:
-    return [key for key in dict.fromkeys((table.primary_key, *table.unique_keys)) if key]
-
-
-def triggers_on(table: Table, action: Action) -> list[str]:
-    return [trigger.name for trigger in table.triggers if action.value in trigger.events]

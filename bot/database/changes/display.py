@@ -5,20 +5,14 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, TextIO
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    columns_of,
-    distinct,
-    identity,
-    key_of,
-    names_of,
-)
+from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Plan
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange
+from bot.database.errors import Drifted
+from bot.database.frame import Frame, distinct
 from bot.database.reading.csv_file import CsvFile
-from bot.database.schema import Table
+from bot.database.schema import Table, columns_of, identity, key_of, names_of
 from bot.database.values import MASK, Row, cell, shorten
 from bot.i18n import _
 
@@ -192,3 +186,11 @@ def _values(work: Workspace, table: Table, frame: Frame, part: slice) -> list[di
 
 def _cells(values: _Shown, columns: tuple[str, ...]) -> Row | None:
     return None if values is None else tuple(shorten(cell(values[name])) for name in columns)
+
+
+def unexpected(table: Table) -> Drifted:
+    return Drifted(
+        _("The database changed other rows of {table} than those previewed.").format(
+            table=table.label
+        )
+    )

@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from bot.database.changes.delta import Delta, Frame
+from bot.database.changes.delta import Delta
 from bot.database.effects import Action
 from bot.database.errors import Refused
+from bot.database.frame import Frame
 from bot.database.schema import Table, TableName, Trigger
 from bot.i18n import _
 

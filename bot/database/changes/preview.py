@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.database.changes.delta import Delta, triggers_on
+from bot.database.changes.delta import Delta
 from bot.database.changes.display import effects_of
 from bot.database.changes.forecast.constraints import require_references
 from bot.database.changes.forecast.statement import forecast
@@ -13,7 +13,8 @@ from bot.database.changes.undo.restore import forecast_restore
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Preview, Summary
 from bot.database.errors import Refused
-from bot.database.statement import Statement
+from bot.database.schema import triggers_on
+from bot.database.vetting import Statement
 from bot.i18n import _
 
 SLOW_SECONDS = 1.0

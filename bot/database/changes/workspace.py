@@ -1,38 +1,40 @@
 """One transaction's view of the rows, with what earlier statements would do laid over it."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import compress
 from operator import itemgetter
 
 from bot.database.catalog.catalog import Schema
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
+from bot.database.changes.delta import Delta
+from bot.database.changes.formats import Triggers
+from bot.database.dialects.interface.dialect import Dialect
+from bot.database.dialects.interface.writes import Writes, weigh
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.frame import Frame, Values, having, pair_up, without
+from bot.database.schema import (
+    Column,
     Names,
-    Values,
+    Table,
+    TableName,
     columns_of,
     identity,
     key_of,
     names_of,
 )
-from bot.database.changes.formats import Triggers
-from bot.database.config import Limits
-from bot.database.dialects.interface.writes import Writes, weigh
-from bot.database.effects import Action
-from bot.database.errors import Refused
-from bot.database.schema import Column, Table, TableName
 from bot.i18n import _
 
 
 class Workspace:
-    def __init__(self, writes: Writes, schema: Schema, limits: Limits, triggers: Triggers) -> None:
+    def __init__(
+        self, dialect: Dialect, writes: Writes, schema: Schema, triggers: Triggers
+    ) -> None:
         """`triggers`: those that the other login saw."""
+        self.dialect = dialect
         self.writes = writes
         self.schema = schema
-        self.limits = limits
+        self.limits = limits = dialect.limits
         self.earlier: list[Delta] = []  # forecast, but not run: empty during an apply
         self.whole_rows = True  # False where neither an image nor a later statement needs them
         self._triggers = triggers if writes.hides_triggers else {}
@@ -158,30 +160,6 @@ class Workspace:
                     "change. Split it into batches, for example by ranges of the key."
                 ).format(limit=self.limits.max_image_bytes)
             )
-
-
-def having(frame: Frame, names: Names, values: Iterable[Values]) -> list[Values]:
-    return list(compress(frame.rows, map(set(values).__contains__, frame.pick(names))))
-
-
-def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
-    """The frame's rows, less one for each row of `gone` that agrees on the named columns."""
-    left = Counter(gone.pick(names))
-    kept = []
-    for row, values in zip(frame.rows, frame.pick(names), strict=True):
-        if left.get(values):
-            left[values] -= 1
-        else:
-            kept.append(row)
-    return kept
-
-
-def pair_up(wanted: Sequence[Values], among: Frame, names: Names) -> list[Values | None]:
-    """For each wanted value a row that has it in the named columns, using no row twice."""
-    spare: dict[Values, list[Values]] = {}
-    for values, row in zip(reversed(among.pick(names)), reversed(among.rows), strict=True):
-        spare.setdefault(values, []).append(row)
-    return [rows.pop() if (rows := spare.get(values)) else None for values in wanted]
 
 
 def whole_result(table: Table, delta: Delta) -> Frame:

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from importlib import import_module
 from typing import TextIO
 
 from bot.database.catalog.catalog import Catalog
@@ -24,7 +23,6 @@ from bot.database.changes.formats import (
 from bot.database.changes.preview import preview_restores, preview_statements
 from bot.database.changes.undo.plan import undo_steps
 from bot.database.changes.workspace import Workspace
-from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Trouble
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action, Preview, Receipt, Verdict
@@ -44,17 +42,13 @@ class _Collided(Exception):
 
 
 class Writer:
-    def __init__(
-        self, connections: Connections, catalog: Catalog, vetter: Vetter, limits: Limits
-    ) -> None:
+    def __init__(self, connections: Connections, catalog: Catalog, vetter: Vetter) -> None:
         self._connections = connections
         self._retrying = threading.Lock()
         self._dialect = connections.dialect
         self._catalog = catalog
         self._vetter = vetter
-        self._limits = limits
-        module = import_module(f"bot.database.dialects.{self._dialect.name}.writes")
-        self._writes_class: type[Writes] = module.EngineWrites
+        self._limits = connections.limits
 
     def preview(
         self, statements: Sequence[str], action: Action | None = None, observed: bytes | None = None
@@ -119,7 +113,7 @@ class Writer:
     def settle(self, images: bytes, age_seconds: float) -> Verdict:
         applied = load_images(images)
         with self._connections.writing() as connection:
-            writes = self._writes_class(self._dialect, connection)
+            writes = self._dialect.writes(connection)
             try:
                 status, certain = writes.status(applied.transaction or ())
                 if certain:
@@ -139,7 +133,7 @@ class Writer:
 
     def _apply_once(self, plan: Plan, save: Callable[[Receipt], bool]) -> Receipt:
         with self._connections.writing() as connection:
-            writes = self._writes_class(self._dialect, connection)
+            writes = self._dialect.writes(connection)
             attempt = Attempt(self._workspace(writes, plan.triggers), self._vetter, plan)
             try:
                 writes.begin(list(plan.shapes))
@@ -182,9 +176,10 @@ class Writer:
         self, zone: str | None = None, triggers: Triggers | None = None
     ) -> Iterator[Workspace]:
         with self._connections.reading() as connection:
-            writes = self._writes_class(self._dialect, connection)
+            writes = self._dialect.writes(connection)
             writes.use_zone(zone)
             yield self._workspace(writes, triggers)
 
     def _workspace(self, writes: Writes, triggers: Triggers | None = None) -> Workspace:
-        return Workspace(writes, self._catalog.at(writes.connection), self._limits, triggers or {})
+        schema = self._catalog.at(writes.connection)
+        return Workspace(self._dialect, writes, schema, triggers or {})

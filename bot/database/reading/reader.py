@@ -16,10 +16,8 @@ from bot.database.dialects.interface.driver import Connection, Stream
 from bot.database.effects import Action
 from bot.database.pool import Connections
 from bot.database.reading.csv_file import CsvFile
-from bot.database.sql.fragment import Span
-from bot.database.statement import Statement
 from bot.database.values import MASK, SHOWN_ROWS, Result, ResultColumn, Row, cell, shorten
-from bot.database.vetting import Vetter
+from bot.database.vetting import Statement, Vetter
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def own_limit(statement: Statement) -> OwnLimit | None:
 
 def _computed(statement: Statement) -> OwnLimit | None:
     """A LIMIT such as 2 * 5 or (SELECT ...)."""
-    whole = Span.of(statement)
+    whole = statement.fragment()
     last = max((place for place in whole.outer() if whole.word(place) == "LIMIT"), default=None)
     counts = [] if last is None else whole[last + 1 :].cut("OFFSET")[0].split()
     if not counts or not counts[-1]:

@@ -12,7 +12,6 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.schema import Table
-from bot.database.statement import Statement
 
 Edits = Mapping[int, tuple[int, str]]  # by first offset: the last offset, and the new text
 
@@ -26,10 +25,6 @@ class Span:
     tokens: Sequence[Token]
     edits: Edits = field(default_factory=dict)
     unknown: frozenset[int] = frozenset()  # offsets of names whose value only the run will tell
-
-    @classmethod
-    def of(cls, statement: Statement, edits: Edits | None = None) -> Self:
-        return cls(statement.body, statement.tokens, edits or {})
 
     @classmethod
     def of_text(cls, dialect: Dialect, sql: str) -> Self:

@@ -4,10 +4,10 @@ import pytest
 import sqlglot
 from pymssql._mssql import substitute_params
 
-from bot.database.changes.delta import Frame
 from bot.database.config import Limits
 from bot.database.dialects.mssql.dialect import SQLServer
-from bot.database.dialects.mssql.writes import EngineWrites
+from bot.database.dialects.mssql.writes import SQLServerWrites
+from bot.database.frame import Frame
 from bot.database.schema import Column, Table, TableName
 
 TABLE = Table(
@@ -45,7 +45,7 @@ class Recorder:
 
 @pytest.fixture
 def writes():
-    return EngineWrites(SQLServer(Limits()), Recorder())
+    return SQLServerWrites(SQLServer(Limits()), Recorder())
 
 
 def test_undo_writes_parse_and_keep_their_values_as_text(writes):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.database.changes.apply.recover import count_twins
-from bot.database.changes.apply.verify import Witness, matched, surprise, unexpected
-from bot.database.changes.delta import Delta, Frame, columns_of, key_of, names_of, triggers_on
-from bot.database.changes.display import masked_columns, spelled, touched_keys
+from bot.database.changes.apply.verify import Witness, matched, surprise
+from bot.database.changes.delta import Delta
+from bot.database.changes.display import masked_columns, spelled, touched_keys, unexpected
 from bot.database.changes.forecast.chosen_rows import may_pick_freely
 from bot.database.changes.forecast.statement import Forecast, forecast
 from bot.database.changes.formats import (
@@ -23,6 +23,8 @@ from bot.database.changes.undo.restore import as_written, forecast_restore, rest
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import SAMPLE_ROWS, Action, Receipt
 from bot.database.errors import Drifted, Refused
+from bot.database.frame import Frame
+from bot.database.schema import columns_of, key_of, names_of, triggers_on
 from bot.database.vetting import Vetter
 from bot.i18n import _
 
@@ -104,7 +106,7 @@ class Attempt:
         return Receipt(dump_images(images), tuple(self._new_keys), touched_keys(self._work, steps))
 
     def explain(self, error: Exception) -> str:
-        dialect = self._work.writes.dialect
+        dialect = self._work.dialect
         words = dialect.words(dialect.fault(error), discreet=self._discreet)
         for name in self._hidden:
             words = words.replace(name, "…")

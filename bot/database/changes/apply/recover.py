@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.database.changes.delta import Delta, Frame, Values, distinct, key_of, names_of
+from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Images
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Verdict
-from bot.database.schema import Table, TableName
+from bot.database.frame import Frame, Values, distinct
+from bot.database.schema import Table, TableName, key_of, names_of
 
 # Others write too, so rows are evidence only for so long.
 TRUSTED_SECONDS = 300

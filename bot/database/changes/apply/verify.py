@@ -3,23 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    Names,
-    Values,
-    distinct,
-    identity,
-    key_of,
-    names_of,
-    same_rows,
-)
-from bot.database.changes.display import listed, masked_columns, name_rows, spelled
+from bot.database.changes.delta import Delta
+from bot.database.changes.display import listed, masked_columns, name_rows, spelled, unexpected
 from bot.database.changes.forecast.volatility import trigger_stamps
-from bot.database.changes.workspace import Workspace, pair_up, without
+from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Drifted
-from bot.database.schema import Table
+from bot.database.frame import Frame, Values, distinct, pair_up, same_rows, without
+from bot.database.schema import Names, Table, identity, key_of, names_of
 from bot.i18n import _
 
 
@@ -124,14 +115,6 @@ def surprise(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta 
 
 def _was_overridden(planned: Delta, name: str) -> bool:
     return planned.outcome.pick((name,)) != planned.after.pick((name,))
-
-
-def unexpected(table: Table) -> Drifted:
-    return Drifted(
-        _("The database changed other rows of {table} than those previewed.").format(
-            table=table.label
-        )
-    )
 
 
 def _changeable(table: Table, delta: Delta) -> Names:

@@ -6,25 +6,17 @@ from operator import itemgetter
 
 from sqlglot import exp
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    Names,
-    Values,
-    distinct,
-    key_of,
-    names_of,
-    project,
-    unique_keys,
-)
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.volatility import is_constant, is_late
 from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table
+from bot.database.frame import Frame, Values, distinct, project
+from bot.database.schema import Column, Names, Table, key_of, names_of, unique_keys
 from bot.database.sql.fragment import Edits, Span
-from bot.database.statement import Statement
+from bot.database.vetting import Statement
 from bot.i18n import _
 
 _MAX_EXPANSION = 2_000_000  # characters, once assignments are written into those that use them
@@ -60,10 +52,10 @@ def known_defaults(work: Workspace, columns: Sequence[Column]) -> Frame:
     return conformed(work.writes, [default.column for default in defaults], rows)
 
 
-def column_named(writes: Writes, table: Table, name: Span) -> Column:
+def column_named(dialect: Dialect, table: Table, name: Span) -> Column:
     qualified = len(name) > 1 and name.word(len(name) - 2) == "."
-    plain = len(name) == 1 or (qualified and writes.dialect.name in ("mysql", "mssql"))
-    column = writes.dialect.column(table, name.identifier()) if plain else None
+    plain = len(name) == 1 or (qualified and dialect.name in ("mysql", "mssql"))
+    column = dialect.column(table, name.identifier()) if plain else None
     if column is None:
         raise Refused(
             _("Setting {name} cannot be previewed. Set a whole column instead.").format(name=name)
@@ -74,8 +66,9 @@ def column_named(writes: Writes, table: Table, name: Span) -> Column:
 class SetList:
     """The SET of an UPDATE or an upsert, as items to select beside each whole row."""
 
-    def __init__(self, writes: Writes, statement: Statement, table: Table, span: Span) -> None:
-        self._writes = writes
+    def __init__(self, work: Workspace, statement: Statement, table: Table, span: Span) -> None:
+        self._dialect = work.dialect
+        self._writes = work.writes
         self._statement = statement
         self._table = table
         self._assignments: dict[str, Assignment] = {}
@@ -119,14 +112,14 @@ class SetList:
         if target.word(0) == "(":
             self._read_row(target.group()[0].split(), rest[1:])
         elif (operator := target.word(len(target) - 1)) in tuple("+-*/%&|^"):
-            column = column_named(self._writes, self._table, target[:-1])
+            column = column_named(self._dialect, self._table, target[:-1])
             self._add(column, rest[1:], f"{target[:-1]} {operator} ({rest[1:]})")
         else:
-            self._add(column_named(self._writes, self._table, target), rest[1:])
+            self._add(column_named(self._dialect, self._table, target), rest[1:])
 
     def _read_row(self, names: list[Span], value: Span) -> None:
         """`(a, b) = (1, 2)` or `(a, b) = (SELECT ...)`."""
-        columns = [column_named(self._writes, self._table, name) for name in names]
+        columns = [column_named(self._dialect, self._table, name) for name in names]
         inside = value[value.word(0) == "ROW" :].group()[0]
         if inside.word(0) in ("SELECT", "WITH"):
             for place, column in enumerate(columns):
@@ -146,7 +139,7 @@ class SetList:
         if self._writes.assigns_in_order and self._assignments and not found.late:
             found = self._in_order(found, value)
         if found.late:
-            self._inputs += value.columns(self._writes.dialect, self._table)
+            self._inputs += value.columns(self._dialect, self._table)
         self._assignments[column.name] = found
 
     def _in_order(self, found: Assignment, value: Span) -> Assignment:
@@ -156,7 +149,7 @@ class SetList:
             start, end = offsets(node)
             if not value.holds(start) or not self._is_own(node):
                 continue
-            column = self._writes.dialect.column(self._table, node.this)
+            column = self._dialect.column(self._table, node.this)
             if earlier := column and self._assignments.get(column.name):
                 if earlier.late:
                     return Assignment(found.column, found.sql, late=True)

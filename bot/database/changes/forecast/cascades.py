@@ -5,21 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    Values,
-    columns_of,
-    folded,
-    identity,
-    names_of,
-    stacked,
-)
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import ForeignKey, Table, TableName
+from bot.database.frame import Frame, Values, folded, stacked
+from bot.database.schema import ForeignKey, Table, TableName, columns_of, identity, names_of
 from bot.i18n import _
 
 ACTING = ("CASCADE", "SET NULL", "SET DEFAULT")

@@ -5,26 +5,16 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    Names,
-    Values,
-    columns_of,
-    identity,
-    key_of,
-    names_of,
-    project,
-    same_rows,
-)
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import SetList, offsets
 from bot.database.changes.forecast.volatility import require_steady
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table
+from bot.database.frame import Frame, Values, project, same_rows
+from bot.database.schema import Column, Names, Table, columns_of, identity, key_of, names_of
 from bot.database.sql.fragment import Span
-from bot.database.statement import Statement
+from bot.database.vetting import Statement
 from bot.i18n import _
 
 
@@ -46,7 +36,7 @@ def chosen_rows(work: Workspace, statement: Statement, table: Table, text: Span)
     if statement.action is Action.DELETE:
         rows = _Probe(work, table, alias, clauses, names, [], images=1).rows()
         return Delta(table.id, Action.DELETE, Frame(names, rows))
-    settings = SetList(work.writes, statement, table, clauses.settings)
+    settings = SetList(work, statement, table, clauses.settings)
     names = names if work.whole_rows else settings.essential()
     rows = _Probe(work, table, alias, clauses, names, settings.items(), images=2).rows()
     return settings.delta(rows, names)
@@ -137,7 +127,7 @@ class _Probe:
         for item in self.clauses.order.split():
             name = item.cut("ASC", "DESC")[0]
             if len(name) == 1 or (len(name) == 3 and name.word(1) == "."):
-                column = self.work.writes.dialect.column(self.table, name.identifier())
+                column = self.work.dialect.column(self.table, name.identifier())
                 ordered.add(column and column.name)
         return ordered.issuperset(identity(self.table))
 

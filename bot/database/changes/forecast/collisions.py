@@ -3,17 +3,36 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of, names_of
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.workspace import Workspace
-from bot.database.dialects.interface.writes import UniqueIndex
-from bot.database.schema import Column, Table
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, Names, Table, columns_of, names_of
+from bot.database.sql.fragment import Span
 
 _PLACE = Column("place", "bigint")
 
 
+@dataclass(frozen=True)
+class UniqueIndex:
+    terms: tuple[str, ...]  # SQL
+    columns: Names  # those that the terms and the condition read
+    where: str | None = None
+
+    def __str__(self) -> str:
+        return f"({', '.join(self.terms)})" + (f" WHERE {self.where}" if self.where else "")
+
+
 def plain_index(work: Workspace, key: Names) -> UniqueIndex:
-    return UniqueIndex(tuple(map(work.writes.dialect.quote, key)), key)
+    return UniqueIndex(tuple(map(work.dialect.quote, key)), key)
+
+
+def other_indexes(work: Workspace, table: Table) -> list[UniqueIndex]:
+    """The table's partial and expression indexes, each with the columns that it reads."""
+    dialect, indexes = work.dialect, []
+    for index in work.writes.other_indexes(table):
+        text = Span.of_text(dialect, ", ".join([*index.terms, index.where or ""]))
+        indexes.append(UniqueIndex(index.terms, text.columns(dialect, table), index.where))
+    return indexes
 
 
 @dataclass(frozen=True)
@@ -57,7 +76,7 @@ class Offer:
         columns = columns_of(self.table, rows.columns)
         inner = [f"c{n} AS og_{n}" for n in range(len(columns))] + [f"c{len(columns)} AS og_place"]
         inner += [
-            f"{writes.collated(column, f'c{n}')} AS {writes.dialect.quote(column.name)}"
+            f"{writes.collated(column, f'c{n}')} AS {self.work.dialect.quote(column.name)}"
             for n, column in enumerate(columns)
             if column.name in index.columns
         ]
@@ -70,6 +89,6 @@ class Offer:
 
     def holders(self, index: UniqueIndex) -> Frame:
         """The existing rows that new ones meet."""
-        alias = self.work.writes.dialect.quote(self.table.id.name)
+        alias = self.work.dialect.quote(self.table.id.name)
         found = self.meeting(index, alias, self.work.writes.exact_list(alias, self.table.columns))
         return Frame(names_of(self.table), list(dict.fromkeys(row[:-1] for row in found)))

@@ -6,24 +6,23 @@ as the statement leaves them.
 
 from collections.abc import Sequence
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
+from bot.database.changes.delta import Delta
+from bot.database.changes.display import name_rows
+from bot.database.changes.forecast.cascades import ACTING, is_in_view, released_keys, rule_for
+from bot.database.changes.forecast.collisions import Offer, other_indexes
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.frame import Frame, Values, folded, without
+from bot.database.schema import (
+    ForeignKey,
     Names,
-    Values,
+    Table,
     columns_of,
-    folded,
     identity,
     triggers_on,
     unique_keys,
 )
-from bot.database.changes.display import name_rows
-from bot.database.changes.forecast.cascades import ACTING, is_in_view, released_keys, rule_for
-from bot.database.changes.forecast.collisions import Offer
-from bot.database.changes.workspace import Workspace, without
-from bot.database.effects import Action
-from bot.database.errors import Refused
-from bot.database.schema import ForeignKey, Table
 from bot.i18n import _
 
 _RECHECKED = 5
@@ -62,7 +61,7 @@ def displaced_by_other_indexes(work: Workspace, table: Table, delta: Delta) -> F
     """The same under a partial or expression index. Rows that are being changed do not count."""
     if delta.action is Action.DELETE:
         return Frame()
-    for index in work.writes.other_indexes(table):
+    for index in other_indexes(work, table):
         if _sets(delta, index.columns):
             written = Frame(index.columns, delta.result(index.columns))
             found = Offer(work, table, written).holders(index)
@@ -120,7 +119,7 @@ def _orphans(
 ) -> list[Values]:
     """A few of the references that no parent row answers."""
     names, like = key.parent_columns, columns_of(child, key.columns)
-    if work.writes.dialect.name == "sqlite":  # where the parent's collation decides
+    if work.dialect.name == "sqlite":  # where the parent's collation decides
         like = columns_of(parent, names)
     wanted = [row for row in dict.fromkeys(values) if None not in row]
     found = set(work.find(parent, names, wanted, like=like, only=names).rows)

@@ -4,24 +4,15 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    Names,
-    Values,
-    columns_of,
-    identity,
-    key_of,
-    names_of,
-    unique_keys,
-)
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import replaced
 from bot.database.changes.workspace import Workspace, whole_result
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Table
+from bot.database.frame import Frame, Values
+from bot.database.schema import Names, Table, columns_of, identity, key_of, names_of, unique_keys
 from bot.database.sql.fragment import Edits
-from bot.database.statement import Statement
+from bot.database.vetting import Statement
 from bot.i18n import _
 
 
@@ -44,7 +35,7 @@ def as_left_by_earlier(work: Workspace, statement: Statement) -> Edits:
         if through_view or _may_notice(statement, named, earlier):
             overlay = _overlay(work, table, earlier)
             for node in _mentions(statement, table):
-                alias = "" if node.alias else f" AS {node.this.sql(work.writes.dialect.grammar)}"
+                alias = "" if node.alias else f" AS {node.this.sql(work.dialect.grammar)}"
                 edits.update(replaced(node, overlay + alias))
     return edits
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.database.changes.delta import Delta, Values, triggers_on
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import (
     Assignment,
     assignment,
@@ -17,7 +17,8 @@ from bot.database.changes.forecast.assignments import (
 from bot.database.changes.forecast.volatility import first_volatile, is_only_clock, require_steady
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
-from bot.database.schema import Column, Table
+from bot.database.frame import Values
+from bot.database.schema import Column, Table, triggers_on
 from bot.database.sql.fragment import Edits, Span
 
 _QUERY = ("SELECT", "WITH", "VALUES", "TABLE", "(")
@@ -76,7 +77,7 @@ def insert_clauses(text: Span) -> InsertClauses:
 def filled_columns(work: Workspace, table: Table, clauses: InsertClauses) -> list[Column]:
     if clauses.names is None:
         return work.writes.positional(table)
-    return [column_named(work.writes, table, name) for name in clauses.names.split()]
+    return [column_named(work.dialect, table, name) for name in clauses.names.split()]
 
 
 def offered_rows(work: Workspace, table: Table, clauses: InsertClauses) -> list[Delta]:
@@ -117,7 +118,7 @@ class _Source:
 
     def _columns(self, width: int | None = None) -> list[Column]:
         columns = filled_columns(self.work, self.table, self.clauses)
-        if self.clauses.names is not None or self.work.writes.dialect.name != "postgresql":
+        if self.clauses.names is not None or self.work.dialect.name != "postgresql":
             return columns
         if width is None:  # PostgreSQL lets a row stop short
             with_rows = f"{self.clauses.ctes} SELECT q.* FROM (SELECT 1) one LEFT JOIN "
@@ -131,7 +132,7 @@ class _Source:
             return [[]]
         if rows.word(0) == "SET":
             pairs = [item.cut("=") for item in rows[1:].split()]
-            named = [(column_named(self.work.writes, self.table, n), v[1:]) for n, v in pairs]
+            named = [(column_named(self.work.dialect, self.table, n), v[1:]) for n, v in pairs]
             return [[assignment(column, value) for column, value in named]]
         lists = [row[row.word(0) == "ROW" :].group()[0].split() for row in rows[1:].split()]
         self.work.require_room(len(lists))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.database.changes.delta import Delta, identity, key_of, names_of
+from bot.database.changes.delta import Delta
 from bot.database.changes.display import name_rows
 from bot.database.changes.forecast.cascades import with_cascades
 from bot.database.changes.forecast.chosen_rows import chosen_rows
@@ -19,9 +19,9 @@ from bot.database.changes.forecast.upserts import upserted
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Table
-from bot.database.sql.fragment import Edits, Span
-from bot.database.statement import Statement
+from bot.database.schema import Table, identity, key_of, names_of
+from bot.database.sql.fragment import Edits
+from bot.database.vetting import Statement
 from bot.i18n import _
 
 
@@ -81,7 +81,7 @@ def require_reversible(work: Workspace, deltas: Sequence[Delta]) -> None:
 def _own_deltas(
     work: Workspace, statement: Statement, table: Table, edits: Edits
 ) -> tuple[list[Delta], InsertClauses | None]:
-    text = Span.of(statement, edits)
+    text = statement.fragment(edits)
     if statement.action is not Action.INSERT:
         delta = chosen_rows(work, statement, table, text)
         return [delta] if len(delta) else [], None

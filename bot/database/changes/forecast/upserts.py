@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from bot.database.changes.delta import Delta, Values, names_of, unique_keys
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import SetList, column_named, offsets
 from bot.database.changes.forecast.chosen_rows import target_alias
-from bot.database.changes.forecast.collisions import Offer, plain_index
+from bot.database.changes.forecast.collisions import Offer, UniqueIndex, other_indexes, plain_index
 from bot.database.changes.forecast.inserts import InsertClauses, filled_columns
 from bot.database.changes.forecast.volatility import require_steady
 from bot.database.changes.workspace import Workspace
-from bot.database.dialects.interface.writes import UniqueIndex
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table
+from bot.database.frame import Values
+from bot.database.schema import Column, Table, names_of, unique_keys
 from bot.database.sql.fragment import Span
-from bot.database.statement import Statement
+from bot.database.vetting import Statement
 from bot.i18n import _
 
 _Claim = tuple[UniqueIndex, object]
@@ -42,7 +42,7 @@ class _Upsert:
 
     def resolve(self, offered: Delta, taken: set[_Claim]) -> list[Delta]:
         settings = SetList(
-            self.work.writes, self.statement, self.table, self._reading(offered, self.settings)
+            self.work, self.statement, self.table, self._reading(offered, self.settings)
         )
         met: dict[int, Values] = {}
         for index in self.indexes:
@@ -88,7 +88,7 @@ class _Upsert:
                 last = place + 3
             else:
                 continue
-            column = column_named(self.work.writes, self.table, span[place + 2 : place + 3])
+            column = column_named(self.work.dialect, self.table, span[place + 2 : place + 3])
             yield token.start, span.tokens[last].end, column
 
     def _selected_values(self, span: Span) -> Iterator[tuple[int, int, Column]]:
@@ -101,7 +101,7 @@ class _Upsert:
         for node in conflict.find_all(exp.Column):
             table, name = node.table.lower(), node.name.lower()
             own = table == self.table.id.name.lower() or (
-                not table and self.work.writes.dialect.column(self.table, node.this)
+                not table and self.work.dialect.column(self.table, node.this)
             )
             if span.holds(offsets(node)[0]) and not (own or node.find_ancestor(exp.Select)):
                 for (its_table, its_name), column in selected:
@@ -148,7 +148,7 @@ def _conflict_clause(
     """The indexes on which rows meet, the SET list and its condition."""
     span = clauses.conflict
     indexes = [plain_index(work, key) for key in unique_keys(table)]
-    others = work.writes.other_indexes(table)
+    others = other_indexes(work, table)
     if span.word(1) != "CONFLICT":
         return indexes + others, span.cut("UPDATE")[1][1:], span[:0]
     target, action = span[2:].cut("DO")
@@ -177,7 +177,7 @@ def _inferred(
     work: Workspace, table: Table, target: Span, plain: list[UniqueIndex], others: list[UniqueIndex]
 ) -> list[UniqueIndex]:
     """The indexes that an ON CONFLICT names, told apart by the columns that they read."""
-    dialect = work.writes.dialect
+    dialect = work.dialect
     terms, condition = target.group()
 
     def read(sql: str) -> set[str]:

@@ -4,10 +4,9 @@ import re
 
 from sqlglot.tokenizer_core import TokenType
 
-from bot.database.changes.delta import identity, triggers_on
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table
+from bot.database.schema import Column, Table, identity, triggers_on
 from bot.database.sql.fragment import Span
 from bot.i18n import _
 

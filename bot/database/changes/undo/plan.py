@@ -5,25 +5,24 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from operator import eq
 
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
-    Names,
-    columns_of,
-    distinct,
-    identity,
-    key_of,
-    names_of,
-    stacked,
-    triggers_on,
-)
+from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.forecast.volatility import is_temporal, trigger_stamps
 from bot.database.changes.formats import Images, Step
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Table, TableName
+from bot.database.frame import Frame, distinct, stacked
+from bot.database.schema import (
+    Names,
+    Table,
+    TableName,
+    columns_of,
+    identity,
+    key_of,
+    names_of,
+    triggers_on,
+)
 from bot.i18n import _
 
 

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from bot.database.changes.apply.verify import unexpected
-from bot.database.changes.delta import Delta, Frame, Values, identity, key_of, names_of
-from bot.database.changes.display import name_rows
+from bot.database.changes.delta import Delta
+from bot.database.changes.display import name_rows, unexpected
 from bot.database.changes.forecast.cascades import with_cascades
 from bot.database.changes.forecast.constraints import displaced_by_other_indexes, displaced_rows
 from bot.database.changes.forecast.statement import require_reversible
 from bot.database.changes.formats import Step
-from bot.database.changes.workspace import Workspace, pair_up, without
+from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Table
+from bot.database.frame import Frame, Values, pair_up, without
+from bot.database.schema import Table, identity, key_of, names_of
 from bot.i18n import _
 
 

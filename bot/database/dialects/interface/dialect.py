@@ -15,6 +15,7 @@ from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Connection, Fault, Stream
 from bot.database.dialects.interface.grants import Powers
 from bot.database.dialects.interface.lexicon import Lexicon
+from bot.database.dialects.interface.writes import Writes
 from bot.database.schema import Column, Listed, Table, TableName
 from bot.i18n import _
 
@@ -168,6 +169,10 @@ class Dialect(ABC):
     @abstractmethod
     def stream(self, connection: Connection, sql: str, most: int) -> AbstractContextManager[Stream]:
         """Runs a read, giving exact values. The caller takes no more than `most` rows."""
+
+    @abstractmethod
+    def writes(self, connection: Connection) -> Writes:
+        """Creates the engine's `Writes` for one transaction on this connection."""
 
     @abstractmethod
     def fault(self, error: Exception) -> Fault: ...

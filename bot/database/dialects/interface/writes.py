@@ -9,17 +9,15 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from pydantic_core import to_json
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.driver import Connection
 from bot.database.effects import Verdict
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table, TableName
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 from bot.i18n import _
 
 FETCH_ROWS = 500
@@ -30,14 +28,14 @@ _SMALL_BYTES = 12
 _MARK = "\0"  # never part of vetted SQL, nor of a name
 
 
-@dataclass(frozen=True)
-class UniqueIndex:
-    terms: tuple[str, ...]  # SQL
-    columns: Names  # those that the terms and the condition read
-    where: str | None = None
+class DialectBasics(Protocol):
+    """The part of `Dialect` that `Writes` uses. A protocol, since `Dialect` imports this module."""
 
-    def __str__(self) -> str:
-        return f"({', '.join(self.terms)})" + (f" WHERE {self.where}" if self.where else "")
+    def quote(self, identifier: str) -> str: ...
+
+    def sql_name(self, name: TableName) -> str: ...
+
+    def start_clock(self, connection: Connection) -> None: ...
 
 
 class Writes(ABC):
@@ -49,7 +47,7 @@ class Writes(ABC):
     batch_rows: ClassVar[int] = 20_000
     batch_bytes: ClassVar[int] = 50_000_000
 
-    def __init__(self, dialect: Dialect, connection: Connection) -> None:
+    def __init__(self, dialect: DialectBasics, connection: Connection) -> None:
         self.dialect = dialect
         self.connection = connection
         self.locking = False
@@ -165,7 +163,7 @@ class Writes(ABC):
         """A query for rows that are each a list of expressions."""
         return " UNION ALL ".join(f"SELECT {row}" for row in rows)
 
-    def other_indexes(self, table: Table) -> list[UniqueIndex]:
+    def other_indexes(self, table: Table) -> list[IndexDefinition]:
         """The unique indexes on expressions, or on some rows only, which `Table` leaves out."""
         return []
 

@@ -20,8 +20,10 @@ from bot.database.dialects.interface.driver import (
     without_quoted,
 )
 from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mssql import rules
 from bot.database.dialects.mssql.inspector import LEXICON, SQLServerInspector
+from bot.database.dialects.mssql.writes import SQLServerWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
@@ -111,6 +113,9 @@ class SQLServer(Dialect):
             cursor.execute(sql)
             names = [column[0] for column in cursor.description]
             yield Stream(names, [None] * len(names), in_batches(iter(cursor), most))
+
+    def writes(self, connection: Connection) -> Writes:
+        return SQLServerWrites(self, connection)
 
     def fault(self, error: Exception) -> Fault:
         parts = error.args[0] if error.args and isinstance(error.args[0], tuple) else error.args

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of, triggers_on
 from bot.database.dialects.interface.writes import Writes, as_json, require_fit
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table, TableName
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, Names, Table, TableName, columns_of, triggers_on
 from bot.i18n import _
 
 _INTEGERS = ("tinyint", "smallint", "int", "bigint")
@@ -23,7 +23,7 @@ _STYLES = {
 }
 
 
-class EngineWrites(Writes):
+class SQLServerWrites(Writes):
     batch_rows = 5_000
 
     def begin(self, tables: Sequence[TableName]) -> None:

@@ -26,8 +26,10 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Powers
 from bot.database.dialects.interface.lexicon import FILLER, OPENING
+from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mysql import functions
 from bot.database.dialects.mysql.inspector import LEXICON, SYSTEM_SCHEMAS, MySQLInspector
+from bot.database.dialects.mysql.writes import MySQLWrites
 from bot.database.errors import Refused
 from bot.database.values import MASK
 from bot.i18n import _
@@ -141,6 +143,9 @@ class MySQL(Dialect):
         finally:
             connection.decoders = decoders
             _finish(connection, cursor)
+
+    def writes(self, connection: Connection) -> Writes:
+        return MySQLWrites(self, connection)
 
     def fault(self, error: Exception) -> Fault:
         numbered = len(error.args) > 1 and isinstance(error.args[0], int)

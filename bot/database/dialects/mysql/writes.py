@@ -9,15 +9,15 @@ import pymysql
 from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
 from bot.database.dialects.interface.writes import FETCH_ROWS, Writes, as_json
 from bot.database.dialects.mysql.write_types import INSTANT, as_stored, for_people, form_of
-from bot.database.schema import Column, Table, TableName
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, Names, Table, TableName, columns_of
 
 _HARMLESS = (1287, 1681, 3170)  # warnings of deprecated syntax, and of the optimizer's memory
 
 
-class EngineWrites(Writes):
+class MySQLWrites(Writes):
     assigns_in_order = True
     generating_values = (None, 0)
     upsert_weight = 2

@@ -21,8 +21,10 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Powers
 from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, OPENING, STRING, Lexicon
+from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql import functions, streaming
 from bot.database.dialects.postgresql.inspector import USER_TABLES, PostgreSQLInspector
+from bot.database.dialects.postgresql.writes import PostgreSQLWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
@@ -120,6 +122,9 @@ class PostgreSQL(Dialect):
 
     def stream(self, connection: Connection, sql: str, most: int) -> AbstractContextManager[Stream]:
         return streaming.stream(connection, sql, most)
+
+    def writes(self, connection: Connection) -> Writes:
+        return PostgreSQLWrites(self, connection, self.settings("SET LOCAL"))
 
     def fault(self, error: Exception) -> Fault:
         if not isinstance(error, psycopg.Error) or not error.sqlstate:

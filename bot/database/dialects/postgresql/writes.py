@@ -12,13 +12,13 @@ from typing import Any
 
 from psycopg import errors
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.dialects.interface.writes import UniqueIndex, Writes, as_json
-from bot.database.dialects.postgresql.dialect import PostgreSQL
+from bot.database.dialects.interface.driver import Connection
+from bot.database.dialects.interface.writes import DialectBasics, Writes, as_json
+from bot.database.dialects.postgresql import streaming
 from bot.database.effects import Verdict
 from bot.database.errors import Unavailable
-from bot.database.schema import Column, Table, TableName
-from bot.database.sql.fragment import Span
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 from bot.i18n import _
 
 _AS_THEY_ARE = re.compile(r"smallint|integer|bigint|text|character varying(\(\d+\))?")
@@ -41,15 +41,19 @@ FROM pg_index WHERE indrelid = {}::regclass AND indisunique AND indisvalid
   AND (indpred IS NOT NULL OR indexprs IS NOT NULL) ORDER BY indexrelid"""
 
 
-class EngineWrites(Writes):
+class PostgreSQLWrites(Writes):
     locator = (Column("ctid", "tid"), Column("tableoid", "oid"))  # partitions repeat a ctid
     batch_rows = 1_000_000
+
+    def __init__(self, dialect: DialectBasics, connection: Connection, set_local: str) -> None:
+        """`set_local` holds the SET LOCAL statements with which each transaction starts."""
+        super().__init__(dialect, connection)
+        self._set_local = set_local
 
     def begin(self, tables: Sequence[TableName]) -> None:
         self.locking = True
         names = ", ".join(map(self.dialect.sql_name, tables))
-        assert isinstance(self.dialect, PostgreSQL)
-        start = f"{_BEGIN}; {self.dialect.settings('SET LOCAL')}"
+        start = f"{_BEGIN}; {self._set_local}"
         if not names:
             self.connection.execute(start)
             return
@@ -92,7 +96,7 @@ class EngineWrites(Writes):
         if len(arguments) > 1:
             yield self.connection.execute(*arguments).fetchall()
             return
-        with self.dialect.stream(self.connection, sql, 4_000) as stream:
+        with streaming.stream(self.connection, sql, 4_000) as stream:
             yield from stream.batches  # type: ignore[misc]
 
     def exact(self, column: Column, sql: str) -> str:
@@ -118,12 +122,9 @@ class EngineWrites(Writes):
     def constants(self, rows: Sequence[str]) -> str:
         return f"VALUES ({'), ('.join(rows)})"  # a long UNION is slow to plan
 
-    def other_indexes(self, table: Table) -> list[UniqueIndex]:
-        found = []
-        for terms, where in self.run(_OTHER_INDEXES.format(self.bind(self.name(table))))[1]:
-            text = Span.of_text(self.dialect, ", ".join([*terms, where or ""]))
-            found.append(UniqueIndex(tuple(terms), text.columns(self.dialect, table), where))
-        return found
+    def other_indexes(self, table: Table) -> list[IndexDefinition]:
+        found = self.run(_OTHER_INDEXES.format(self.bind(self.name(table))))[1]
+        return [IndexDefinition(tuple(terms), where) for terms, where in found]
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         items = ", ".join(f"CAST(c{n} AS {_type(c)}) AS c{n}" for n, c in enumerate(columns))

@@ -20,7 +20,9 @@ from bot.database.dialects.interface.driver import (
     rows,
     without_quoted,
 )
+from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
+from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
@@ -108,6 +110,9 @@ class SQLite(Dialect):
                 yield Stream(names, [None] * len(names), in_batches(_decoded(cursor), most))
         finally:
             connection.text_factory = str
+
+    def writes(self, connection: Connection) -> Writes:
+        return SQLiteWrites(self, connection)
 
     def fault(self, error: Exception) -> Fault:
         code, words = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)

@@ -10,12 +10,21 @@ from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.dialects.interface.lexicon import (
     BACKTICKED,
     DOUBLE_QUOTED,
+    SPACE,
     STRING,
     Lexicon,
     top_level,
     view_query,
 )
-from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
+from bot.database.schema import (
+    Column,
+    ForeignKey,
+    IndexDefinition,
+    Listed,
+    Table,
+    TableName,
+    Trigger,
+)
 
 LEXICON = Lexicon(
     quoted=(STRING, DOUBLE_QUOTED, BACKTICKED, r"\[[^\]]*+\]"),
@@ -87,6 +96,26 @@ class SQLiteInspector(Inspector):
             triggers=tuple(_trigger(trigger, text) for _kind, trigger, text in entries[1:]),
             replaces_on_conflict=bool(re.search(r"(?i)\bON\s+CONFLICT\s+REPLACE\b", outline)),
         )
+
+
+def parse_index(sql: str) -> IndexDefinition:
+    """Reads the terms and the condition from a CREATE INDEX."""
+    terms = tuple(_without_direction(_trimmed(term)) for term in _definitions(sql))
+    outline = LEXICON.outline(sql)
+    start = outline.index("(")
+    where = next(top_level(outline[start:], r"\bWHERE\b"), None)
+    return IndexDefinition(terms, _trimmed(sql[start + where.end() :]) if where else None)
+
+
+def _without_direction(term: str) -> str:
+    direction = re.search(r"(?i)(?<=[^\w$])(ASC|DESC)\Z", LEXICON.outline(term))
+    return _trimmed(term[: direction.start()]) if direction else term
+
+
+def _trimmed(sql: str) -> str:
+    """Drops the spaces and comments at either end."""
+    outline = LEXICON.outline(sql)
+    return sql[len(outline) - len(outline.lstrip(SPACE)) : len(outline.rstrip(SPACE))]
 
 
 def _query(kind: str, sql: str, virtual: str) -> str | None:

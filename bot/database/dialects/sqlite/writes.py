@@ -6,10 +6,10 @@ from contextlib import closing
 from itertools import chain
 from typing import Any
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.dialects.interface.writes import UniqueIndex, Writes, as_json
-from bot.database.schema import Column, Table, TableName
-from bot.database.sql.fragment import Span
+from bot.database.dialects.interface.writes import Writes, as_json
+from bot.database.dialects.sqlite.inspector import parse_index
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
 _VARIABLES = 30_000  # of one statement; SQLite's default limit is 32,766
 _NULL = type(None)
@@ -25,7 +25,7 @@ WHERE l."unique" AND (l.partial OR EXISTS (SELECT 1 FROM pragma_index_info(l.nam
 ORDER BY l.name"""
 
 
-class EngineWrites(Writes):
+class SQLiteWrites(Writes):
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
 
@@ -93,16 +93,9 @@ class EngineWrites(Writes):
         items = ", ".join(f"json_extract(value, '$[{n}]') AS c{n}" for n in places)
         return f"(SELECT {items} FROM json_each({self.bind(as_json(rows))}))"
 
-    def other_indexes(self, table: Table) -> list[UniqueIndex]:
-        found = []
-        for (sql,) in self.run(_OTHER_INDEXES.format(self.bind(table.id.name)))[1]:
-            text = Span.of_text(self.dialect, sql).cut("(")[1]
-            listed, rest = text.group()
-            terms = tuple(str(term.cut("ASC", "DESC")[0]) for term in listed.split())
-            found.append(
-                UniqueIndex(terms, text.columns(self.dialect, table), str(rest[1:]) or None)
-            )
-        return found
+    def other_indexes(self, table: Table) -> list[IndexDefinition]:
+        found = self.run(_OTHER_INDEXES.format(self.bind(table.id.name)))[1]
+        return [parse_index(sql) for (sql,) in found]
 
     def collated(self, column: Column, sql: str) -> str:
         return f"{sql} COLLATE {self.dialect.quote(column.collation or 'BINARY')}"

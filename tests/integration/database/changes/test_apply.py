@@ -180,7 +180,7 @@ def test_null_asks_for_a_key(database):
 @pytest.mark.engines("mysql")
 def test_keys_without_returning_as_on_mysql(database, monkeypatch):
     monkeypatch.setattr(
-        "bot.database.dialects.mysql.writes.EngineWrites.can_return", lambda *_: False
+        "bot.database.dialects.mysql.writes.MySQLWrites.can_return", lambda *_: False
     )
     database.run(
         f"CREATE TABLE notes (id {SERIAL['mysql']}, n int)",

@@ -1,0 +1,90 @@
+"""Rows under named columns, and operations on them."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from operator import add, itemgetter
+from typing import Any, Self
+
+from bot.database.schema import Names
+
+Values = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Rows under named columns. Where a name repeats, the last one counts."""
+
+    columns: Names = ()
+    rows: Sequence[Values] = field(default_factory=list)
+    _picked: dict[Names, Sequence[Values]] = field(default_factory=dict, init=False, compare=False)
+
+    def pick(self, names: Names) -> Sequence[Values]:
+        if names == self.columns:
+            return self.rows
+        if names not in self._picked:
+            places = {name: place for place, name in enumerate(self.columns)}
+            self._picked[names] = project(self.rows, [places[name] for name in names])
+        return self._picked[names]
+
+    def only(self, names: Names) -> Self:
+        return replace(self, columns=names, rows=self.pick(names))
+
+    def beside(self, other: Self) -> Self:
+        rows = list(map(add, self.rows, other.rows))
+        return replace(self, columns=self.columns + other.columns, rows=rows)
+
+    def reversed(self) -> Self:
+        return replace(self, rows=self.rows[::-1])
+
+    def at(self, places: Iterable[int]) -> Self:
+        return replace(self, rows=[self.rows[place] for place in places])
+
+
+def project(rows: Sequence[Values], places: Sequence[int]) -> list[Values]:
+    if len(places) > 1:
+        return list(map(itemgetter(*places), rows))
+    return list(zip(map(itemgetter(*places), rows))) if places else [()] * len(rows)
+
+
+def stacked(frames: Sequence[Frame]) -> Frame:
+    return Frame(frames[0].columns, [row for frame in frames for row in frame.rows])
+
+
+def folded(values: Values) -> Values:
+    """Equal for most values that a collation, or a conversion of types, takes for equal."""
+    return tuple(str(value).casefold().rstrip() for value in values)
+
+
+def same_rows(some: Sequence[Values], others: Sequence[Values]) -> bool:
+    """Whether they are the same rows, in any order."""
+    return some == others or dict(Counter(some)) == dict(Counter(others))
+
+
+def distinct(*groups: Iterable[str]) -> Names:
+    return tuple(dict.fromkeys(name for group in groups for name in group))
+
+
+def having(frame: Frame, names: Names, values: Iterable[Values]) -> list[Values]:
+    return list(compress(frame.rows, map(set(values).__contains__, frame.pick(names))))
+
+
+def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
+    """The frame's rows, less one for each row of `gone` that agrees on the named columns."""
+    left = Counter(gone.pick(names))
+    kept = []
+    for row, values in zip(frame.rows, frame.pick(names), strict=True):
+        if left.get(values):
+            left[values] -= 1
+        else:
+            kept.append(row)
+    return kept
+
+
+def pair_up(wanted: Sequence[Values], among: Frame, names: Names) -> list[Values | None]:
+    """For each wanted value a row that has it in the named columns, using no row twice."""
+    spare: dict[Values, list[Values]] = {}
+    for values, row in zip(reversed(among.pick(names)), reversed(among.rows), strict=True):
+        spare.setdefault(values, []).append(row)
+    return [rows.pop() if (rows := spare.get(values)) else None for values in wanted]
