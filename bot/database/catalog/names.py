@@ -20,7 +20,7 @@ class Directory:
         self._dialect = dialect
         self._hide = {name.lower() for name in exposure.hide}
         self._expose = None if exposure.expose is None else {n.lower() for n in exposure.expose}
-        self._reserved = exposure.reserved_schemas if dialect.name == "postgresql" else ()
+        self._reserved = exposure.reserved_schemas if dialect.may_hold_store else ()
         self.listing = listing
         self.by_id = {entry.id: entry for entry in listing}
         self._by_spelling: dict[str, list[Listed]] = defaultdict(list)

@@ -42,7 +42,7 @@ class Lineage(Uses):
         elif isinstance(node, exp.Values):
             self.use(node.expressions, scope)
             width = len(node.expressions[0].expressions) or 1
-            result = Relation((Output(None),) * width, open=self.dialect.name == "mysql")
+            result = Relation((Output(None),) * width, open=self.dialect.values_names_columns)
         else:
             raise refusals.unsupported(node)
         scope.aliases.update(result.by_name)
@@ -98,7 +98,7 @@ class Lineage(Uses):
         ]
         # SQLite's rowid is another name for an INTEGER PRIMARY KEY.
         keys = [o.privacy for o, c in zip(outputs, table.columns, strict=True) if c.identity]
-        rowid = keys[0] if keys and self.dialect.name == "sqlite" else Privacy.CLEAR
+        rowid = keys[0] if keys and self.dialect.rowid_is_identity else Privacy.CLEAR
         outputs += [Output(name, rowid, starred=False) for name in self.dialect.pseudo_columns]
         self.private_names.update(output.name for output in outputs if output.privacy)
         return Relation(tuple(outputs))
@@ -250,7 +250,7 @@ class Lineage(Uses):
             if cte.relation is None or doubtful:
                 raise refusals.unclear_cte(cte.spelling)
             return cte.relation, None
-        if self.dialect.name == "mysql" and node.sql().lower() == "dual":
+        if self.dialect.has_dual_table and node.sql().lower() == "dual":
             return Relation(), None
         table = self._find(node)
         if not table:

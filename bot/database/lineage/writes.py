@@ -70,7 +70,7 @@ def _upsert(
     # The proposed row comes from the statement, so nothing in it is masked.
     proposed = Relation(tuple(Output(lineage.dialect.key(c.name)) for c in table.columns))
     scope.sources.append(Source("excluded", proposed))
-    if lineage.dialect.name == "mysql" and rows:
+    if lineage.dialect.upsert_sees_source and rows:
         if rows.alias:
             scope.sources.append(Source(rows.alias.lower(), Relation(open=True)))
         elif isinstance(rows, exp.Select):
@@ -90,7 +90,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
         raise _several_targets()
     # In MySQL and T-SQL the target may only point at one of the FROM items.
     items = [tree.this, *more] if tree.this else list(more)
-    pointer = wanted[0] if lineage.dialect.name in ("mysql", "mssql") else None
+    pointer = wanted[0] if lineage.dialect.target_in_from else None
     if pointer is tree.this and pointer and _pointed_at(lineage, pointer, more):
         if pointer.args.get("joins"):
             raise _several_targets()
@@ -98,7 +98,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
     elif not tree.this:
         items = wanted
     conditions = lineage.add_sources(items, scope)
-    if isinstance(tree, exp.Update) and lineage.dialect.name == "mysql":
+    if isinstance(tree, exp.Update) and lineage.dialect.updates_joined_table:
         target = _assigned_table(lineage, tree, items)
     else:
         target = _real(lineage, (pointer and _pointed_at(lineage, pointer, items)) or wanted[0])
@@ -170,7 +170,7 @@ def _pointed_at(lineage: Lineage, pointer: exp.Expr, items: list[exp.Expr]) -> e
         return None
     tables, name = list(_joined(items)), pointer.name.lower()
     matches = [table for table in tables if table.alias_or_name.lower() == name]
-    if not matches and lineage.dialect.name == "mssql":
+    if not matches and lineage.dialect.target_skips_alias:
         matches = [table for table in tables if table.name.lower() == name]
     if len(matches) > 1 or any(pointer.text("db") not in ("", table.db) for table in matches):
         raise refusals.unsupported(pointer)

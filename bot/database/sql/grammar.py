@@ -9,6 +9,8 @@ from sqlglot import exp
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
+from bot.database.dialects.interface.dialect import Dialect
+
 # The parser reserves these everywhere, but some engine takes each for a column's name.
 _UNRESERVED = frozenset(
     """alter anti asof charset cube drop fetch glob grant ilike interval lateral lock offset
@@ -22,28 +24,23 @@ _AFTER_A_NAME = frozenset(
     SENTINEL""".split()  # noqa: SIM905
 )
 _BEFORE_A_KEYWORD = (TokenType.DCOLON, TokenType.ALIAS, TokenType.WITH)  # a type; WITH ROLLUP
-# Words of a write that the parser does not know. They stay among the statement's tokens.
-_MODIFIERS = {
-    "postgres": r"(?i)\boverriding\s+(?:system|user)\s+value\b",
-    "mysql": r"(?i)\A\s*(?:update((?:\s+(?:low_priority|ignore)(?![\w$]))+)"
-    r"|delete((?:\s+(?:low_priority|quick|ignore)(?![\w$]))+)|delete\s+[\w\x01\x02]+(\.\*))",
-}
 _PLAIN_VALUES = (TokenType.NUMBER, TokenType.STRING, TokenType.NULL)
 _ITEM_ENDS = (TokenType.COMMA, TokenType.R_PAREN)
 
 
 def parse_tokens(
-    grammar: str, tokens: list[Token], text: str, outline: str
+    dialect: Dialect, tokens: list[Token], text: str, outline: str
 ) -> list[exp.Expr | None]:
     """Raises RecursionError for SQL that is too deep or too tangled."""
     for at in range(1, len(tokens)):
         if tokens[at].token_type not in _PLAIN_VALUES and _is_name(tokens, at, text):
             tokens[at].token_type = TokenType.VAR
             tokens[at].text = text[tokens[at].start : tokens[at].end + 1]
-    modifiers = re.finditer(_MODIFIERS[grammar], outline) if grammar in _MODIFIERS else ()
+    # The parser does not see the modifiers, but they stay in `tokens`.
+    modifiers = re.finditer(dialect.write_modifiers, outline) if dialect.write_modifiers else ()
     skipped = {at for found in modifiers for at in range(*found.span(found.lastindex or 0))}
     kept = [token for token in tokens if token.start not in skipped]
-    return _parser(grammar)(dialect=grammar).parse(kept, text)
+    return _parser(dialect.grammar)(dialect=dialect.grammar).parse(kept, text)
 
 
 def _is_name(tokens: Sequence[Token], at: int, text: str) -> bool:

@@ -58,7 +58,7 @@ def parse(dialect: Dialect, sql: str) -> Parsed:
         tokens = grammar.tokenize(bare)
         _check_tokens(simple, tokens)
         dialect.check_text(sql, outline)
-        (tree,) = parse_tokens(dialect.grammar, tokens, bare, simple)
+        (tree,) = parse_tokens(dialect, tokens, bare, simple)
     except RecursionError:
         raise too_deep() from None
     except ParseError as error:
@@ -113,7 +113,7 @@ def _outline(dialect: Dialect, sql: str) -> str:
     if odd := re.search(f"[\0{OPENING}{FILLER}\ud800-\udfff]", sql):
         raise _odd_character(odd[0])
     outline = dialect.lexicon.outline(sql)
-    if dialect.name == "mssql" and re.match(r"(?i)\s*;\s*with\b", outline):
+    if dialect.semicolon_before_with and re.match(r"(?i)\s*;\s*with\b", outline):
         return outline.replace(";", " ", 1)  # ;WITH is how T-SQL's users start a CTE
     return outline
 

@@ -54,7 +54,7 @@ def known_defaults(work: Workspace, columns: Sequence[Column]) -> Frame:
 
 def column_named(dialect: Dialect, table: Table, name: Span) -> Column:
     qualified = len(name) > 1 and name.word(len(name) - 2) == "."
-    plain = len(name) == 1 or (qualified and dialect.name in ("mysql", "mssql"))
+    plain = len(name) == 1 or (qualified and dialect.qualified_set_columns)
     column = dialect.column(table, name.identifier()) if plain else None
     if column is None:
         raise Refused(

@@ -119,7 +119,7 @@ def _orphans(
 ) -> list[Values]:
     """A few of the references that no parent row answers."""
     names, like = key.parent_columns, columns_of(child, key.columns)
-    if work.dialect.name == "sqlite":  # where the parent's collation decides
+    if work.dialect.parent_collation_decides:
         like = columns_of(parent, names)
     wanted = [row for row in dict.fromkeys(values) if None not in row]
     found = set(work.find(parent, names, wanted, like=like, only=names).rows)

@@ -118,7 +118,7 @@ class _Source:
 
     def _columns(self, width: int | None = None) -> list[Column]:
         columns = filled_columns(self.work, self.table, self.clauses)
-        if self.clauses.names is not None or self.work.dialect.name != "postgresql":
+        if self.clauses.names is not None or not self.work.dialect.short_insert_rows:
             return columns
         if width is None:  # PostgreSQL lets a row stop short
             with_rows = f"{self.clauses.ctes} SELECT q.* FROM (SELECT 1) one LEFT JOIN "

@@ -68,6 +68,7 @@ class Dialect(ABC):
     name: ClassVar[str]
     grammar: ClassVar[str]  # sqlglot's name for it
     driver: ClassVar[str]
+    default_port: ClassVar[int] = 0
     advice: ClassVar[str]  # for the model
     lexicon: ClassVar[Lexicon]
     error: ClassVar[type[Exception]]
@@ -75,10 +76,24 @@ class Dialect(ABC):
     pseudo_columns: ClassVar[frozenset[str]] = frozenset()  # every table has them
     bare_words: ClassVar[frozenset[str]] = frozenset()  # keywords that parse as columns
     unit_functions: ClassVar[frozenset[str]] = frozenset()  # their first argument is a keyword
+    # A pattern for words of a write that the parser does not know. It skips the last group that
+    # matched, or else the whole match.
+    write_modifiers: ClassVar[str | None] = None
     implicit_recursion: ClassVar[bool] = False  # a CTE sees itself without RECURSIVE
     calls_by_dot: ClassVar[bool] = False  # t.f may mean f(t)
     views_look_at_home: ClassVar[bool] = False  # a view's bare names mean its own schema first
-    default_port: ClassVar[int] = 0
+    may_hold_store: ClassVar[bool] = False  # OrderGate's own schemas may be in this database
+    semicolon_before_with: ClassVar[bool] = False  # a statement may start with ;WITH
+    rowid_is_identity: ClassVar[bool] = False  # the pseudo-columns alias the identity column
+    has_dual_table: ClassVar[bool] = False  # FROM dual names no table
+    values_names_columns: ClassVar[bool] = False  # VALUES makes up names for its columns
+    upsert_sees_source: ClassVar[bool] = False  # an upsert's SET may read the INSERT's source
+    updates_joined_table: ClassVar[bool] = False  # SET decides which joined table is updated
+    target_in_from: ClassVar[bool] = False  # a write's target may refer to a FROM item
+    target_skips_alias: ClassVar[bool] = False  # also by table name, when that item has an alias
+    qualified_set_columns: ClassVar[bool] = False  # SET t.c means column c, not a field of t
+    short_insert_rows: ClassVar[bool] = False  # a row may leave out the last columns
+    parent_collation_decides: ClassVar[bool] = False  # how a foreign key's values compare
     ctes_ignore_case = True  # `configure` finds out, where it depends on the server
     inspector: Inspector
 

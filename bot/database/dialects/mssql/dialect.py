@@ -68,6 +68,10 @@ class SQLServer(Dialect):
     )
     implicit_recursion = True
     views_look_at_home = True
+    semicolon_before_with = True
+    target_in_from = True
+    target_skips_alias = True
+    qualified_set_columns = True
     inspector = SQLServerInspector()
 
     def quote(self, identifier: str) -> str:

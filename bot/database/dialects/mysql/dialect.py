@@ -85,6 +85,16 @@ class MySQL(Dialect):
     system_schemas = SYSTEM_SCHEMAS
     bare_words = frozenset(["utc_date", "utc_time", "utc_timestamp", "current_role"])
     unit_functions = frozenset(["timestampdiff", "timestampadd", "get_format"])
+    write_modifiers = (
+        r"(?i)\A\s*(?:update((?:\s+(?:low_priority|ignore)(?![\w$]))+)"
+        r"|delete((?:\s+(?:low_priority|quick|ignore)(?![\w$]))+)|delete\s+[\w\x01\x02]+(\.\*))"
+    )
+    has_dual_table = True
+    values_names_columns = True
+    upsert_sees_source = True
+    updates_joined_table = True
+    target_in_from = True
+    qualified_set_columns = True
 
     def __init__(self, limits: Limits) -> None:
         super().__init__(limits)

@@ -72,7 +72,10 @@ class PostgreSQL(Dialect):
     bare_words = frozenset(
         "user current_role current_schema current_catalog normalized nfc nfd nfkc nfkd".split()  # noqa: SIM905
     )
+    write_modifiers = r"(?i)\boverriding\s+(?:system|user)\s+value\b"
     calls_by_dot = True
+    may_hold_store = True
+    short_insert_rows = True
     inspector = PostgreSQLInspector()
 
     def spelling(self, name: str, quoted: bool) -> str:

@@ -61,6 +61,8 @@ class SQLite(Dialect):
     error = sqlite3.Error
     pseudo_columns = frozenset(["rowid", "oid", "_rowid_"])
     implicit_recursion = True
+    rowid_is_identity = True
+    parent_collation_decides = True
     inspector = SQLiteInspector()
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
