@@ -33,7 +33,7 @@ def masked_columns(work: Workspace, table: Table) -> set[str]:
 
 def displayed(work: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
     """The frame's rows as values for people."""
-    masked, shown = masked_columns(work, table), work.writes.shown
+    masked, shown = masked_columns(work, table), work.writes.encoding.shown
     columns = columns_of(table, frame.columns)
     return [
         [

@@ -76,4 +76,4 @@ def test_output_goes_between_the_columns_and_the_rows(writes):
 
 def test_what_the_server_fills_in_is_left_to_it(writes):
     assert [column.name for column in writes.positional(TABLE)] == ["name", "photo"]
-    assert writes.conform(TABLE.columns[1], ["a", None, "abc  "]) == ["a  ", None, "abc"]
+    assert writes.encoding.conform(TABLE.columns[1], ["a", None, "abc  "]) == ["a  ", None, "abc"]

@@ -153,7 +153,7 @@ class SetList:
             if earlier := column and self._assignments.get(column.name):
                 if earlier.late:
                     return Assignment(found.column, found.sql, late=True)
-                edits[start] = end, self._writes.assigned(earlier.column, earlier.sql)
+                edits[start] = end, self._writes.encoding.assigned(earlier.column, earlier.sql)
         if sum(len(text) for _end, text in edits.values()) > _MAX_EXPANSION:
             raise Refused(_("The assignments depend on each other too deeply to preview."))
         return Assignment(found.column, str(value.edited(edits))) if edits else found
@@ -176,12 +176,15 @@ class SetList:
 
 
 def exact_value(writes: Writes, value: Assignment) -> str:
-    return writes.exact(value.column, writes.assigned(value.column, value.sql))
+    return writes.encoding.exact(value.column, writes.encoding.assigned(value.column, value.sql))
 
 
 def conformed(writes: Writes, columns: Sequence[Column], rows: Sequence[Values]) -> Frame:
     given = [list(map(itemgetter(place), rows)) for place in range(len(columns))]
-    stored = [writes.conform(column, values) for column, values in zip(columns, given, strict=True)]
+    stored = [
+        writes.encoding.conform(column, values)
+        for column, values in zip(columns, given, strict=True)
+    ]
     if any(new is not old for new, old in zip(stored, given, strict=True)):
         rows = list(zip(*stored, strict=True))
     return Frame(tuple(column.name for column in columns), rows)

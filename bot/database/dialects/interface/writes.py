@@ -14,11 +14,10 @@ from typing import Any, ClassVar, Protocol
 from pydantic_core import to_json
 
 from bot.database.dialects.interface.driver import Connection
+from bot.database.dialects.interface.encoding import Encoding
 from bot.database.effects import Verdict
-from bot.database.errors import Refused
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
-from bot.i18n import _
 
 FETCH_ROWS = 500
 _SMALL = re.compile(  # types whose values need no measuring
@@ -39,6 +38,7 @@ class DialectBasics(Protocol):
 
 
 class Writes(ABC):
+    encoding: ClassVar[Encoding]
     locator: ClassVar[tuple[Column, ...]] = ()  # tells twin rows apart within one transaction
     assigns_in_order: ClassVar[bool] = False  # later assignments see the earlier ones
     generating_values: ClassVar[Values] = ()  # given to an identity column, they ask for a key
@@ -127,24 +127,6 @@ class Writes(ABC):
         elif rows:
             yield rows
 
-    # Values
-
-    @abstractmethod
-    def exact(self, column: Column, sql: str) -> str:
-        """SQL for the exact form of a value of the column's type."""
-
-    @abstractmethod
-    def assigned(self, column: Column, sql: str) -> str:
-        """SQL for the value that the column would hold if it were assigned this one."""
-
-    def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        """The part of assignment that SQL cannot express. The same list if nothing changes."""
-        return values
-
-    def shown(self, column: Column, value: Any) -> object:
-        """An exact form that is not NULL, as a value for people."""
-        return value
-
     # Queries
 
     @abstractmethod
@@ -185,12 +167,14 @@ class Writes(ABC):
         return self.matching(table, like, names, self.relation(like, rows))
 
     def exact_list(self, alias: str, columns: Sequence[Column]) -> str:
-        return ", ".join(self.exact(column, self.ref(alias, column.name)) for column in columns)
+        return ", ".join(
+            self.encoding.exact(column, self.ref(alias, column.name)) for column in columns
+        )
 
     def size(self, alias: str, columns: Sequence[Column]) -> str:
         """SQL for about the bytes that these columns of a row take in an image."""
         lengths = [
-            f"coalesce({self.length(column, self.ref(alias, column.name))}, 0)"
+            f"coalesce({self.encoding.length(column, self.ref(alias, column.name))}, 0)"
             for column in columns
             if not _SMALL.match(column.type)
         ]
@@ -198,10 +182,6 @@ class Writes(ABC):
         # In groups, since an expression may nest only so deep.
         groups = (f"({' + '.join(lengths[n : n + 50])})" for n in range(0, len(lengths), 50))
         return " + ".join([*groups, str(small)])
-
-    @abstractmethod
-    def length(self, column: Column, sql: str) -> str:
-        """SQL for the bytes of a value's exact form."""
 
     def positional(self, table: Table) -> list[Column]:
         """The columns that an INSERT without a column list fills."""
@@ -266,20 +246,7 @@ class Writes(ABC):
         raise NotImplementedError
 
     def twin_columns(self, table: Table, names: Names) -> list[str]:
-        return [self.exact(c, self.ref("t", c.name)) for c in columns_of(table, names)]
-
-
-def require_fit(column: Column, values: list[Any], length: int) -> list[Any]:
-    """Assignment drops trailing spaces that do not fit, and refuses anything else."""
-    if max(map(len, filter(None, values)), default=0) <= length:
-        return values
-    if any(len(value.rstrip(" ")) > length for value in filter(None, values)):
-        raise Refused(
-            _("A value is too long for {column}, which holds {length} characters.").format(
-                column=column.name, length=length
-            )
-        )
-    return [value and value[:length] for value in values]
+        return [self.encoding.exact(c, self.ref("t", c.name)) for c in columns_of(table, names)]
 
 
 def weigh(rows: Sequence[Values]) -> int:

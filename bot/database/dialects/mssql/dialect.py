@@ -21,7 +21,7 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Powers
 from bot.database.dialects.interface.writes import Writes
-from bot.database.dialects.mssql import rules
+from bot.database.dialects.mssql import functions, rules
 from bot.database.dialects.mssql.inspector import LEXICON, SQLServerInspector
 from bot.database.dialects.mssql.writes import SQLServerWrites
 from bot.database.errors import Refused
@@ -140,7 +140,7 @@ class SQLServer(Dialect):
     def forbidden(
         self, connection: Connection, calls: Collection[Call], *, writes: bool
     ) -> list[Call]:
-        return [call for call in calls if rules.forbidden(call)]
+        return functions.forbidden(calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
         primary = "DATABASEPROPERTYEX(DB_NAME(), 'Updateability') = 'READ_WRITE'"

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-from bot.database.dialects.interface.dialect import Call
 from bot.database.dialects.interface.lexicon import top_level
 from bot.database.errors import Refused
 from bot.i18n import _
@@ -25,25 +24,6 @@ _RECURSION_HINT = re.compile(r"(?i)(?<![\w@#$])option\s*\(\s*maxrecursion\s+\d+\
 # 1DELETE and 0xDELETE are a number and then whatever is left of the word.
 _GLUED = re.compile(r"(?i)(?<![\w@#$])(?!(0x[\da-f]*|\d+(e[+-]?\d+)?)(?![\w@#$]))[\d$#@]|[{}]")
 
-_BUILT_IN = """
-abs acos approx_count_distinct approx_percentile_cont approx_percentile_disc ascii asin atan atn2
-avg binary_checksum bit_count cast ceiling char charindex checksum checksum_agg choose coalesce
-compress concat concat_ws contains convert cos cot count count_big cume_dist datalength date_bucket
-dateadd datediff datediff_big datefromparts datename datepart datetime2fromparts datetimefromparts
-datetimeoffsetfromparts datetrunc day db_name decompress degrees dense_rank difference eomonth exp
-first_value floor format freetext get_bit getdate getutcdate greatest grouping grouping_id hashbytes
-iif isdate isjson isnull isnumeric json_array json_arrayagg json_modify json_object json_objectagg
-json_path_exists json_query json_value lag last_value lead least left len log log10 lower ltrim max
-min month nchar newid ntile nullif parse parsename patindex percent_rank percentile_cont
-percentile_disc pi power quotename radians rand rank replace replicate reverse right round
-row_number rtrim sign sin smalldatetimefromparts soundex space sqrt square stdev stdevp str
-string_agg string_escape stuff substring sum switchoffset sysdatetime sysdatetimeoffset
-sysutcdatetime tan timefromparts todatetimeoffset translate trim try_cast try_convert try_parse
-unicode upper var varp year
-"""
-_TABLE_FUNCTIONS = frozenset(["generate_series", "openjson", "string_split"])
-_SCALAR_FUNCTIONS = frozenset(_BUILT_IN.split())
-
 
 def check_text(sql: str, outline: str) -> None:
     if not _WRITE_WORD.search(outline):
@@ -58,13 +38,6 @@ def check_text(sql: str, outline: str) -> None:
         raise Refused(_("Send one statement at a time: this holds more than one."))
     if re.search(r"(?i)\b(update|delete|insert)\s+top\b", outline):
         raise Refused(_("TOP picks any rows here. Select them, then name their keys."))
-
-
-def forbidden(call: Call) -> bool:
-    """A user's scalar function can only be called with its schema."""
-    if call.schema or call.in_from:
-        return bool(call.schema) or call.name not in _TABLE_FUNCTIONS
-    return call.certain and call.name not in _SCALAR_FUNCTIONS
 
 
 def _is_one_statement(outline: str) -> bool:

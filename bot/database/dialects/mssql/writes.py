@@ -1,29 +1,17 @@
 """Changes on SQL Server 2016 and later. Values travel as text that converts back exactly."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from bot.database.dialects.interface.writes import Writes, as_json, require_fit
+from bot.database.dialects.interface.writes import Writes, as_json
+from bot.database.dialects.mssql.encoding import SQLServerEncoding, from_exact
 from bot.database.effects import Action
-from bot.database.errors import Refused
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of, triggers_on
-from bot.i18n import _
-
-_INTEGERS = ("tinyint", "smallint", "int", "bigint")
-_STRINGS = ("char", "varchar", "nchar", "nvarchar", "text", "ntext")
-_BINARY = ("binary", "varbinary", "image", "timestamp", "geometry", "geography", "hierarchyid")
-# CONVERT's styles: all 17 digits, all four decimals, and ISO 8601 whatever the language.
-_STYLES = {
-    **dict.fromkeys(("float", "real"), 3),
-    **dict.fromkeys(("money", "smallmoney"), 2),
-    **dict.fromkeys(("date", "time", "datetime", "smalldatetime", "datetime2"), 126),
-    "datetimeoffset": 126,
-}
 
 
 class SQLServerWrites(Writes):
+    encoding = SQLServerEncoding()
     batch_rows = 5_000
 
     def begin(self, tables: Sequence[TableName]) -> None:
@@ -46,41 +34,6 @@ class SQLServerWrites(Writes):
         # The driver's own count may be that of a trigger's statement.
         return self.run("SELECT ROWCOUNT_BIG()")[1][0][0], rows
 
-    def exact(self, column: Column, sql: str) -> str:
-        kind = _kind(column)
-        if kind == "sql_variant":
-            raise Refused(_("A table with a sql_variant column cannot be changed exactly."))
-        if kind in _INTEGERS or kind == "bit":
-            return f"CAST({sql} AS bigint)"
-        if kind in _BINARY:
-            return f"CONVERT(varchar(max), CAST({sql} AS varbinary(max)), 2)"
-        if kind in _STYLES:
-            return f"CONVERT(varchar(60), {sql}, {_STYLES[kind]})"
-        return f"CAST({sql} AS nvarchar(max))"
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"DATALENGTH({sql})"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        # A CAST to the declared length would cut a string that assignment refuses.
-        kind = _kind(column)
-        if kind in _STRINGS:
-            return f"CAST(({sql}) AS nvarchar(max))"
-        return f"CAST(({sql}) AS {'varbinary(max)' if kind == 'varbinary' else column.type})"
-
-    def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        size = re.fullmatch(r"n?(var)?char\((\d+)\)", column.type)
-        if not size:
-            return values
-        values = require_fit(column, values, int(size[2]))
-        return values if size[1] else [v if v is None else v.ljust(int(size[2])) for v in values]
-
-    def shown(self, column: Column, value: Any) -> object:
-        kind = _kind(column)
-        if kind in ("float", "real"):
-            return float(value)
-        return bytes.fromhex(value) if kind in _BINARY else value
-
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
         top = "" if limit is None else f"TOP ({limit}) "
         return f"SELECT {'DISTINCT ' * distinct}{top}{items} FROM {rest}"
@@ -89,7 +42,9 @@ class SQLServerWrites(Writes):
         return " WITH (UPDLOCK, HOLDLOCK)" * self.locking
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
-        items = ", ".join(f"{_read(column, f'c{n}')} AS c{n}" for n, column in enumerate(columns))
+        items = ", ".join(
+            f"{from_exact(column, f'c{n}')} AS c{n}" for n, column in enumerate(columns)
+        )
         return f"(SELECT {items} FROM {self._texts(rows)})"
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
@@ -156,20 +111,6 @@ class SQLServerWrites(Writes):
     def _texts(self, rows: Sequence[Values]) -> str:
         paths = ", ".join(f"c{n} nvarchar(max) '$[{n}]'" for n in range(len(rows[0])))
         return f"OPENJSON({self.bind(as_json(rows))}) WITH ({paths}) AS r"
-
-
-def _kind(column: Column) -> str:
-    return column.type.partition("(")[0]
-
-
-def _read(column: Column, sql: str) -> str:
-    kind = _kind(column)
-    if kind in _BINARY:
-        value = f"CONVERT(varbinary(max), {sql}, 2)"
-        return value if kind in ("image", "timestamp") else f"CAST({value} AS {column.type})"
-    if column.collation:  # before the CAST, which takes its code page from it
-        return f"CAST({sql} COLLATE {column.collation} AS {column.type})"
-    return f"CAST({sql} AS {column.type})"
 
 
 def _bytes(sql: str) -> str:

@@ -1,16 +1,14 @@
 """Changes on MySQL and MariaDB."""
 
-import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
 
 import pymysql
 from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
 from bot.database.dialects.interface.writes import FETCH_ROWS, Writes, as_json
-from bot.database.dialects.mysql.write_types import INSTANT, as_stored, for_people, form_of
+from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, form_of
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of
 
@@ -18,6 +16,7 @@ _HARMLESS = (1287, 1681, 3170)  # warnings of deprecated syntax, and of the opti
 
 
 class MySQLWrites(Writes):
+    encoding = MySQLEncoding()
     assigns_in_order = True
     generating_values = (None, 0)
     upsert_weight = 2
@@ -46,23 +45,6 @@ class MySQLWrites(Writes):
         for level, code, words in self.connection.show_warnings() if warned else ():
             if level != "Note" and code not in _HARMLESS:
                 raise pymysql.DataError(code, words)
-
-    def exact(self, column: Column, sql: str) -> str:
-        return form_of(column.type).exact.format(sql)
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"LENGTH({self.exact(column, sql)})"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        if column.type.startswith("bit") and (digits := re.fullmatch(r"[xX]'(\w+)'", sql)):
-            sql = f"0x{digits[1]}"  # which a CAST reads as a number, as a BIT column reads both
-        return form_of(column.type).assigned.format(f"({sql})")
-
-    def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        return as_stored(column, values)
-
-    def shown(self, column: Column, value: Any) -> object:
-        return for_people(column, value)
 
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
         return super().query(items, rest, limit, distinct) + " FOR UPDATE" * self.locking
@@ -133,7 +115,7 @@ class MySQLWrites(Writes):
 
     def change_twins(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
         where = " AND ".join(
-            f"{_bytes(self.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
+            f"{_bytes(self.encoding.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
             for column, value in self._bound_row(table, row)
         )
         head = f"DELETE FROM {self.name(table)}"

@@ -4,32 +4,22 @@ Rows need no FOR UPDATE: under REPEATABLE READ a write fails with a serializatio
 transaction has touched its rows, or added children to them, since we read them.
 """
 
-import re
 from collections.abc import Generator, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import Any
 
 from psycopg import errors
 
 from bot.database.dialects.interface.driver import Connection
 from bot.database.dialects.interface.writes import DialectBasics, Writes, as_json
 from bot.database.dialects.postgresql import streaming
+from bot.database.dialects.postgresql.encoding import PostgreSQLEncoding, base_type
 from bot.database.effects import Verdict
 from bot.database.errors import Unavailable
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 from bot.i18n import _
 
-_AS_THEY_ARE = re.compile(r"smallint|integer|bigint|text|character varying(\(\d+\))?")
-_LIMITED = re.compile(r"(character varying|character|bit varying|bit)\((\d+)\)(\[\])?")
-# Each type's length check, and the bytes that its modifier adds. A CAST would cut instead.
-_LENGTH_CHECKS = {
-    "character varying": ("varchar", 4),
-    "character": ("bpchar", 4),
-    "bit varying": ("varbit", 0),
-    "bit": ("bit", 0),
-}
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ WRITE"
 # Differs after a restart or a crash recovery, when an unlogged transaction id may be reused.
 _LIFE = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
@@ -42,6 +32,7 @@ FROM pg_index WHERE indrelid = {}::regclass AND indisunique AND indisvalid
 
 
 class PostgreSQLWrites(Writes):
+    encoding = PostgreSQLEncoding()
     locator = (Column("ctid", "tid"), Column("tableoid", "oid"))  # partitions repeat a ctid
     batch_rows = 1_000_000
 
@@ -99,26 +90,6 @@ class PostgreSQLWrites(Writes):
         with streaming.stream(self.connection, sql, 4_000) as stream:
             yield from stream.batches  # type: ignore[misc]
 
-    def exact(self, column: Column, sql: str) -> str:
-        return sql if _AS_THEY_ARE.fullmatch(_type(column)) else f"({sql})::text"
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"octet_length(({sql})::text)::bigint"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        limited = _LIMITED.fullmatch(_type(column))
-        if not limited:
-            return f"CAST(({sql}) AS {_type(column)})"
-        check, overhead = _LENGTH_CHECKS[limited[1]]
-        if limited[3]:  # an array's input function checks each element
-            record = f"json_to_record(json_build_object('v', CAST(({sql}) AS text[])::text))"
-            return f"(SELECT og_value.v FROM {record} AS og_value(v {limited[0]}))"
-        value = f'CAST(({sql}) AS pg_catalog."{check}")'
-        return f'pg_catalog."{check}"({value}, {int(limited[2]) + overhead}, false)'
-
-    def shown(self, column: Column, value: Any) -> object:
-        return "0x" + value[2:] if _type(column) == "bytea" else value
-
     def constants(self, rows: Sequence[str]) -> str:
         return f"VALUES ({'), ('.join(rows)})"  # a long UNION is slow to plan
 
@@ -127,18 +98,18 @@ class PostgreSQLWrites(Writes):
         return [IndexDefinition(tuple(terms), where) for terms, where in found]
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
-        items = ", ".join(f"CAST(c{n} AS {_type(c)}) AS c{n}" for n, c in enumerate(columns))
+        items = ", ".join(f"CAST(c{n} AS {base_type(c)}) AS c{n}" for n, c in enumerate(columns))
         return f"(SELECT {items} FROM {self._texts(rows)})"
 
     def lookup(
         self, table: Table, like: Sequence[Column], names: Names, rows: Sequence[Values]
     ) -> str:
-        if len(like) > 1 or _type(like[0]) not in ("smallint", "integer", "bigint"):
+        if len(like) > 1 or base_type(like[0]) not in ("smallint", "integer", "bigint"):
             return super().lookup(table, like, names, rows)
         # The commonest key, and one pass over an index instead of a join.
         numbers = self.bind("{" + as_json(list(chain.from_iterable(rows)))[1:-1] + "}")
         key = self.ref("t", names[0])
-        return f"{self.name(table)} t WHERE {key} = ANY({numbers}::{_type(like[0])}[])"
+        return f"{self.name(table)} t WHERE {key} = ANY({numbers}::{base_type(like[0])}[])"
 
     def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # Arrays count NULLs as equal, and can be hashed.
@@ -170,7 +141,3 @@ class PostgreSQLWrites(Writes):
         names = ", ".join(f"c{n}" for n in range(len(columns)))
         # The planner takes a function for 100 rows, too many to use a small table's index.
         return f"(SELECT * FROM ROWS FROM ({', '.join(arrays)}) AS r({names}) LIMIT {len(rows)}) r"
-
-
-def _type(column: Column) -> str:
-    return column.base_type or column.type

@@ -21,16 +21,12 @@ from bot.database.dialects.interface.driver import (
     without_quoted,
 )
 from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.sqlite import functions
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
-_FORBIDDEN = re.compile(
-    r"load_extension|readfile|writefile|edit|fts3_tokenizer|fts5|optimize|rtreecheck"
-    r"|last_insert_rowid|changes|total_changes|sqlite_(?!version).*"
-)
-_TABLE_FUNCTIONS = ("json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series")
 _READING = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -124,13 +120,7 @@ class SQLite(Dialect):
     def forbidden(
         self, connection: Connection, calls: Collection[Call], *, writes: bool
     ) -> list[Call]:
-        # In FROM, any virtual table can be called like a function.
-        return [
-            call
-            for call in calls
-            if _FORBIDDEN.fullmatch(call.name)
-            or (call.in_from and call.name not in _TABLE_FUNCTIONS)
-        ]
+        return functions.forbidden(calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
         rows(connection, "PRAGMA schema_version")  # fails on a file that is no database
@@ -158,7 +148,7 @@ def _decoded(cursor: sqlite3.Cursor) -> Iterator[Any]:
 
 def _authorize_read(action: int, first: str | None, second: str | None, *_where: object) -> int:
     if action == sqlite3.SQLITE_FUNCTION:
-        allowed = not _FORBIDDEN.fullmatch(second or "")
+        allowed = not functions.FORBIDDEN.fullmatch(second or "")
     elif action == sqlite3.SQLITE_PRAGMA:
         asks = first in ("schema_version", "data_version", "foreign_keys") and second is None
         allowed = asks or bool(_LOOKUPS.fullmatch(first or ""))

@@ -2,23 +2,15 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import chain
-from typing import Any
 
 from bot.database.dialects.interface.writes import Writes, as_json
+from bot.database.dialects.sqlite.encoding import SQLiteEncoding, fits_json
 from bot.database.dialects.sqlite.inspector import parse_index
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
 _VARIABLES = 30_000  # of one statement; SQLite's default limit is 32,766
-_NULL = type(None)
-# What each affinity stores as it comes.
-_KEPT: dict[str, set[type]] = {
-    "TEXT": {str, bytes, _NULL},
-    "REAL": {float, bytes, _NULL},
-    "NUMERIC": {int, bytes, _NULL},
-}
 _OTHER_INDEXES = """
 SELECT m.sql FROM pragma_index_list({}) l JOIN sqlite_master m ON m.name = l.name
 WHERE l."unique" AND (l.partial OR EXISTS (SELECT 1 FROM pragma_index_info(l.name) WHERE cid = -2))
@@ -26,6 +18,7 @@ ORDER BY l.name"""
 
 
 class SQLiteWrites(Writes):
+    encoding = SQLiteEncoding()
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
 
@@ -51,39 +44,12 @@ class SQLiteWrites(Writes):
         return self.connection.execute("SELECT changes()").fetchone()[0], rows
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
-        size = max(1, len(rows) if _fits_json(rows) else _VARIABLES // len(rows[0]))
+        size = max(1, len(rows) if fits_json(rows) else _VARIABLES // len(rows[0]))
         return (rows[start : start + size] for start in range(0, len(rows), size))
-
-    def exact(self, column: Column, sql: str) -> str:
-        return sql
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"length(CAST({sql} AS BLOB))"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        return f"({sql})"
-
-    def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        """No CAST does what an affinity does, so a scratch table in memory is asked."""
-        affinity = _affinity(column.type)
-        odd = set(map(type, values)) - _KEPT[affinity] if affinity else None
-        if not odd:
-            return values
-        if odd == {float} and affinity == "NUMERIC":
-            return [int(v) if type(v) is float and _is_whole(v) else v for v in values]
-        # 1 and 1.0 are one key to Python, but two texts to SQLite.
-        typed = list(zip(values, map(type, values), strict=True))
-        asked = list(dict.fromkeys(typed))
-        with closing(sqlite3.connect(":memory:")) as scratch:
-            scratch.execute(f"CREATE TABLE t (v {affinity})")
-            scratch.executemany("INSERT INTO t VALUES (?)", (pair[:1] for pair in asked))
-            answers = chain.from_iterable(scratch.execute("SELECT v FROM t ORDER BY rowid"))
-            stored = dict(zip(asked, answers, strict=True))
-        return list(map(stored.__getitem__, typed))
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         places = range(len(columns))
-        if not _fits_json(rows):
+        if not fits_json(rows):
             items = ", ".join(f"column{n + 1} AS c{n}" for n in places)
             tuples = ", ".join(f"({', '.join(map(self.bind, row))})" for row in rows)
             return f"(SELECT {items} FROM (VALUES {tuples}))"
@@ -164,29 +130,7 @@ class SQLiteWrites(Writes):
         return f" COLLATE {self.dialect.quote(like.collation or 'BINARY')}"
 
 
-def _fits_json(rows: Sequence[Values]) -> bool:
-    """SQLite's JSON has no blobs, rounds reals and ends a text at NUL."""
-    kinds = set(map(type, chain.from_iterable(rows)))
-    return kinds <= {int, str, _NULL} and not (str in kinds and "\\u0000" in as_json(rows))
-
-
 def _is_uniform(values: Frame) -> bool:
     """Python takes 1.0 for 1, but SQLite keeps them apart."""
     same = values.rows.count(values.rows[0]) == len(values.rows)
     return same and float not in set(map(type, chain.from_iterable(values.rows)))
-
-
-def _is_whole(value: float) -> bool:
-    return value.is_integer() and abs(value) < 2**63 - 1024
-
-
-def _affinity(declared: str) -> str | None:
-    """By SQLite's rules for a declared type. INTEGER stores values just as NUMERIC does."""
-    declared = declared.upper()
-    if "INT" in declared:
-        return "NUMERIC"
-    if any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
-        return "TEXT"
-    if "BLOB" in declared or declared in ("", "ANY"):
-        return None
-    return "REAL" if any(word in declared for word in ("REAL", "FLOA", "DOUB")) else "NUMERIC"

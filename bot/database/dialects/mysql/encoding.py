@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from bot.database.dialects.interface.writes import require_fit
+from bot.database.dialects.interface.encoding import Encoding, require_fit
 from bot.database.schema import Column
 
 _TEXT = "CAST({} AS CHAR)"
@@ -33,6 +33,45 @@ class Form:
     assigned: str
     read: str  # from the exact form's text
     carrier: str = "VARCHAR(100)"  # JSON_TABLE's type for that text
+
+
+class MySQLEncoding(Encoding):
+    def exact(self, column: Column, sql: str) -> str:
+        return form_of(column.type).exact.format(sql)
+
+    def assigned(self, column: Column, sql: str) -> str:
+        if column.type.startswith("bit") and (digits := re.fullmatch(r"[xX]'(\w+)'", sql)):
+            sql = f"0x{digits[1]}"  # which a CAST reads as a number, as a BIT column reads both
+        return form_of(column.type).assigned.format(f"({sql})")
+
+    def length(self, column: Column, sql: str) -> str:
+        return f"LENGTH({self.exact(column, sql)})"
+
+    def conform(self, column: Column, values: list[Any]) -> list[Any]:
+        name, size = parts_of(column.type)
+        if name in ("enum", "set"):
+            chosen = {
+                value: _chosen(column, value, name == "set") for value in set(values) - {None}
+            }
+            return list(map(chosen.get, values))
+        if name == "year":  # two digits stand for 1970 to 2069
+            return [
+                1970 + (year - 70) % 100 if year and 0 < year < 100 else year for year in values
+            ]
+        if name == "char":
+            values = [value and value.rstrip(" ") for value in values]
+        return require_fit(column, values, int(size)) if name in ("char", "varchar") else values
+
+    def shown(self, column: Column, value: Any) -> object:
+        if form_of(column.type).exact == _HEX:
+            return bytes.fromhex(value)
+        if parts_of(column.type)[0] == "timestamp":
+            return value.partition(INSTANT)[0]
+        if parts_of(column.type)[0] == "float":  # the fewest digits that give the same single
+            single = struct.pack("f", float(value))
+            texts = (f"{float(value):.{digits}g}" for digits in range(6, 10))
+            return next((text for text in texts if _packed(text) == single), value)
+        return value
 
 
 @cache
@@ -76,30 +115,6 @@ def parts_of(kind: str) -> tuple[str, str]:
     found = re.match(r"(\w+)(?:\(([\d,]+)\))?", kind)
     assert found
     return found[1], found[2] or ""
-
-
-def as_stored(column: Column, values: list[Any]) -> list[Any]:
-    name, size = parts_of(column.type)
-    if name in ("enum", "set"):
-        chosen = {value: _chosen(column, value, name == "set") for value in set(values) - {None}}
-        return list(map(chosen.get, values))
-    if name == "year":  # two digits stand for 1970 to 2069
-        return [1970 + (year - 70) % 100 if year and 0 < year < 100 else year for year in values]
-    if name == "char":
-        values = [value and value.rstrip(" ") for value in values]
-    return require_fit(column, values, int(size)) if name in ("char", "varchar") else values
-
-
-def for_people(column: Column, value: Any) -> object:
-    if form_of(column.type).exact == _HEX:
-        return bytes.fromhex(value)
-    if parts_of(column.type)[0] == "timestamp":
-        return value.partition(INSTANT)[0]
-    if parts_of(column.type)[0] == "float":  # the fewest digits that give the same single
-        single = struct.pack("f", float(value))
-        texts = (f"{float(value):.{digits}g}" for digits in range(6, 10))
-        return next((text for text in texts if _packed(text) == single), value)
-    return value
 
 
 def _packed(text: str) -> bytes | None:

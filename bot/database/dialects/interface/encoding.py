@@ -1,0 +1,49 @@
+"""How column values are encoded, so that they survive storage and an undo unchanged.
+
+Values travel in an *exact form*: one that the engine can print, JSON can hold, and the engine can
+read back as the same value. The driver's own Python types would alter some values.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from bot.database.errors import Refused
+from bot.database.schema import Column
+from bot.i18n import _
+
+
+class Encoding(ABC):
+    """Converts an engine's values to their exact form, and from that to one for display."""
+
+    @abstractmethod
+    def exact(self, column: Column, sql: str) -> str:
+        """SQL for the exact form of a value of the column's type."""
+
+    @abstractmethod
+    def assigned(self, column: Column, sql: str) -> str:
+        """SQL for the value that the column would hold if it were assigned this one."""
+
+    @abstractmethod
+    def length(self, column: Column, sql: str) -> str:
+        """SQL for the bytes of a value's exact form."""
+
+    def conform(self, column: Column, values: list[Any]) -> list[Any]:
+        """The part of assignment that SQL cannot express. The same list if nothing changes."""
+        return values
+
+    def shown(self, column: Column, value: Any) -> object:
+        """An exact form that is not NULL, as a value for people."""
+        return value
+
+
+def require_fit(column: Column, values: list[Any], length: int) -> list[Any]:
+    """Assignment drops trailing spaces that do not fit, and refuses anything else."""
+    if max(map(len, filter(None, values)), default=0) <= length:
+        return values
+    if any(len(value.rstrip(" ")) > length for value in filter(None, values)):
+        raise Refused(
+            _("A value is too long for {column}, which holds {length} characters.").format(
+                column=column.name, length=length
+            )
+        )
+    return [value and value[:length] for value in values]

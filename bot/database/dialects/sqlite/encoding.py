@@ -1,0 +1,71 @@
+"""Value encoding on SQLite, whose own values (integer, real, text, blob) are already exact."""
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import chain
+from typing import Any
+
+from bot.database.dialects.interface.encoding import Encoding
+from bot.database.dialects.interface.writes import as_json
+from bot.database.frame import Values
+from bot.database.schema import Column
+
+_NULL = type(None)
+# What each affinity stores as it comes.
+_KEPT: dict[str, set[type]] = {
+    "TEXT": {str, bytes, _NULL},
+    "REAL": {float, bytes, _NULL},
+    "NUMERIC": {int, bytes, _NULL},
+}
+
+
+class SQLiteEncoding(Encoding):
+    def exact(self, column: Column, sql: str) -> str:
+        return sql
+
+    def assigned(self, column: Column, sql: str) -> str:
+        return f"({sql})"
+
+    def length(self, column: Column, sql: str) -> str:
+        return f"length(CAST({sql} AS BLOB))"
+
+    def conform(self, column: Column, values: list[Any]) -> list[Any]:
+        """No CAST does what an affinity does, so a scratch table in memory is asked."""
+        affinity = _affinity(column.type)
+        odd = set(map(type, values)) - _KEPT[affinity] if affinity else None
+        if not odd:
+            return values
+        if odd == {float} and affinity == "NUMERIC":
+            return [int(v) if type(v) is float and _is_whole(v) else v for v in values]
+        # 1 and 1.0 are one key to Python, but two texts to SQLite.
+        typed = list(zip(values, map(type, values), strict=True))
+        asked = list(dict.fromkeys(typed))
+        with closing(sqlite3.connect(":memory:")) as scratch:
+            scratch.execute(f"CREATE TABLE t (v {affinity})")
+            scratch.executemany("INSERT INTO t VALUES (?)", (pair[:1] for pair in asked))
+            answers = chain.from_iterable(scratch.execute("SELECT v FROM t ORDER BY rowid"))
+            stored = dict(zip(asked, answers, strict=True))
+        return list(map(stored.__getitem__, typed))
+
+
+def fits_json(rows: Sequence[Values]) -> bool:
+    """SQLite's JSON has no blobs, rounds reals and ends a text at NUL."""
+    kinds = set(map(type, chain.from_iterable(rows)))
+    return kinds <= {int, str, _NULL} and not (str in kinds and "\\u0000" in as_json(rows))
+
+
+def _is_whole(value: float) -> bool:
+    return value.is_integer() and abs(value) < 2**63 - 1024
+
+
+def _affinity(declared: str) -> str | None:
+    """By SQLite's rules for a declared type. INTEGER stores values just as NUMERIC does."""
+    declared = declared.upper()
+    if "INT" in declared:
+        return "NUMERIC"
+    if any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
+        return "TEXT"
+    if "BLOB" in declared or declared in ("", "ANY"):
+        return None
+    return "REAL" if any(word in declared for word in ("REAL", "FLOA", "DOUB")) else "NUMERIC"
