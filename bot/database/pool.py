@@ -14,21 +14,15 @@ from bot.database.errors import Refused, Unavailable
 from bot.database.schema import Table
 from bot.i18n import _
 
-_ENGINES = {
-    "sqlite": ("sqlite", "SQLite"),
-    "postgresql": ("postgresql", "PostgreSQL"),
-    "postgres": ("postgresql", "PostgreSQL"),
-    "mysql": ("mysql", "MySQL"),
-    "mariadb": ("mysql", "MySQL"),
-    "mssql": ("mssql", "SQLServer"),
-}
+# By URL scheme, which is also the name of the engine's package and of its extra.
+_DIALECTS = {"sqlite": "SQLite", "postgresql": "PostgreSQL", "mysql": "MySQL", "mssql": "SQLServer"}
 
 
 class Connections:
     def __init__(self, url: str, write_url: str | None = None, limits: Limits | None = None):
         self.limits = limits or Limits()
-        self.url = _parse(url)
-        self.write_url = _parse(write_url) if write_url else self.url
+        self.url = make_url(url)
+        self.write_url = make_url(write_url) if write_url else self.url
         self.dialect = _dialect(self.url, self.limits)
         if type(_dialect(self.write_url, self.limits)) is not type(self.dialect):
             raise Refused(_("The write login is for another database than the read login."))
@@ -108,27 +102,9 @@ class Connections:
             pooled.close()
 
 
-def _parse(url: str) -> URL:
-    try:
-        parsed = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        raise Refused(
-            _("The database URL is malformed. It looks like postgresql://user:password@host/name.")
-        ) from None
-    # The rest of the password would pass for the host's name, and be shown.
-    if parsed.password and "@" in f"{parsed.host}{parsed.database}":
-        raise Refused(_("Write each @ in the database URL's password as %40."))
-    return parsed
-
-
 def _dialect(url: URL, limits: Limits) -> Dialect:
-    backend = url.get_backend_name()
-    if backend not in _ENGINES:
-        raise Refused(
-            _("The database URL must begin with sqlite, postgresql, mysql or mssql, not {name}.")
-            .format(name=backend)
-        )  # fmt: skip
-    package, name = _ENGINES[backend]
+    package = url.get_backend_name()
+    name = _DIALECTS[package]
     try:
         module = import_module(f"bot.database.dialects.{package}.dialect")
     except ModuleNotFoundError as missing:

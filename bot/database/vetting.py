@@ -19,7 +19,7 @@ from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import Relation
 from bot.database.lineage.writes import follow_write
 from bot.database.schema import Table
-from bot.database.sql.calls import calls_in, forbidden_calls
+from bot.database.sql.calls import RANDOM_FUNCTIONS, calls_in, forbidden_calls
 from bot.database.sql.fragment import Edits, Span
 from bot.database.sql.parsing import Parsed, claimed_action, parse, too_deep
 from bot.i18n import _
@@ -39,11 +39,6 @@ _CHOOSERS = (
 # PostgreSQL's types that are a catalog's row, or look a name up in one; _ marks an array.
 _CATALOG_TYPE = re.compile(
     r"(?i)_?(pg_.*|reg(class|collation|namespace|oper|operator|proc|procedure|role|type))"
-)
-_RANDOM = frozenset(
-    """random rand randomblob random_bytes random_normal crypt_gen_random newid uuid uuid_short
-    sys_guid gen_random_uuid uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4
-    uuidv7""".split()  # noqa: SIM905
 )
 
 
@@ -216,5 +211,5 @@ def _chooses_rows(node: exp.Expr) -> bool:
 
 
 def _is_random(node: exp.Expr) -> bool:
-    called = isinstance(node, exp.Anonymous) and node.name.lower() in _RANDOM
+    called = isinstance(node, exp.Anonymous) and node.name.lower() in RANDOM_FUNCTIONS
     return called or isinstance(node, exp.TableSample)

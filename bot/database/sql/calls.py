@@ -9,6 +9,20 @@ from bot.database.dialects.interface.dialect import Call, Dialect
 from bot.database.dialects.interface.driver import Connection
 from bot.database.sql.parsing import Parsed
 
+RANDOM_FUNCTIONS = frozenset(
+    """random rand randomblob random_bytes random_normal crypt_gen_random newid uuid uuid_short
+    sys_guid gen_random_uuid uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4
+    uuidv7""".split()  # noqa: SIM905
+)
+# Functions whose result may differ between a preview and its apply.
+VOLATILE_FUNCTIONS = RANDOM_FUNCTIONS | frozenset(
+    """now clock_timestamp statement_timestamp transaction_timestamp timeofday curdate curtime
+    sysdate getdate getutcdate sysdatetime sysutcdatetime sysdatetimeoffset gen_random_bytes
+    gen_salt newsequentialid nextval user""".split()  # noqa: SIM905
+)
+# Reserved on every engine, so never a function's name. Leaving them out saves a round trip.
+_SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "values", "where"])
+
 
 def calls_in(dialect: Dialect, parsed: Parsed) -> set[Call]:
     """Every name before a parenthesis. Tokens miss no call, whatever the parser made of it."""
@@ -52,10 +66,6 @@ def forbidden_calls(
     ]
     found = dialect.forbidden(connection, asked, writes=writes) if asked else []
     return sorted(found, key=lambda call: call.name)
-
-
-# Reserved on every engine, so never a function's name. Leaving them out saves a round trip.
-_SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "values", "where"])
 
 
 def _is_name(token: Token) -> bool:

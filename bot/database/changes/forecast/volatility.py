@@ -7,6 +7,7 @@ from sqlglot.tokenizer_core import TokenType
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.schema import Column, Table, identity, triggers_on
+from bot.database.sql.calls import VOLATILE_FUNCTIONS
 from bot.database.sql.fragment import Span
 from bot.i18n import _
 
@@ -14,13 +15,7 @@ _KEYWORDS = frozenset(
     """CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP LOCALTIME LOCALTIMESTAMP UTC_DATE UTC_TIME
     UTC_TIMESTAMP CURRENT_USER SESSION_USER SYSTEM_USER CURRENT_ROLE""".split()  # noqa: SIM905
 )
-_FUNCTIONS = frozenset(
-    """NOW CLOCK_TIMESTAMP STATEMENT_TIMESTAMP TRANSACTION_TIMESTAMP TIMEOFDAY CURDATE CURTIME
-    SYSDATE GETDATE GETUTCDATE SYSDATETIME SYSUTCDATETIME SYSDATETIMEOFFSET RANDOM RANDOM_NORMAL
-    RAND RANDOMBLOB RANDOM_BYTES GEN_RANDOM_BYTES GEN_SALT CRYPT_GEN_RANDOM GEN_RANDOM_UUID UUIDV4
-    UUIDV7 UUID_GENERATE_V1 UUID_GENERATE_V1MC UUID_GENERATE_V4 UUID UUID_SHORT SYS_GUID NEWID
-    NEWSEQUENTIALID NEXTVAL USER""".split()  # noqa: SIM905
-)
+_FUNCTIONS = frozenset(map(str.upper, VOLATILE_FUNCTIONS))
 # These read the clock when given no more than so many arguments.
 _CLOCK_BY_DEFAULT = {
     **dict.fromkeys(("DATE", "TIME", "DATETIME", "JULIANDAY", "UNIXEPOCH", "UNIX_TIMESTAMP"), 0),
