@@ -44,7 +44,6 @@ class Gate:
         self._parts = _Parts(connections, exposure)
         self.identity = hashlib.sha256(dialect.address(connections.url).encode()).hexdigest()[:32]
         self.label = dialect.label(connections.url)
-        self.dialect = dialect.name
         self.dialect_advice = dialect.advice
 
     def expose(self, exposure: Exposure) -> None:
@@ -78,7 +77,14 @@ class Gate:
 
     def table_names(self) -> tuple[str, ...]:
         """The labels of all visible tables and views: the same object until they change."""
-        return self._parts.table_names()
+        parts = self._parts
+        if time.monotonic() >= parts.names_expire:
+            with self._connections.reading() as connection:
+                names = parts.catalog.at(connection).names()
+            if names != parts.names:
+                parts.names = names
+            parts.names_expire = time.monotonic() + NAMES_KEPT_SECONDS
+        return parts.names
 
     def describe(self, names: Sequence[str]) -> list[Table]:
         """Visible tables by label, in any letter case. Unknown names are left out."""
@@ -159,23 +165,14 @@ class _Parts:
         self.catalog = Catalog(connections.dialect, exposure)
         self.vetter = Vetter(connections.dialect, exposure)
         self.reader = Reader(connections, self.catalog, self.vetter)
-        self._names: tuple[str, ...] = ()
-        self._names_until = 0.0
+        self.names: tuple[str, ...] = ()
+        self.names_expire = 0.0  # on the monotonic clock
 
     @cached_property
     def writer(self) -> "Writer":
         from bot.database.changes.writer import Writer
 
         return Writer(self._connections, self.catalog, self.vetter)
-
-    def table_names(self) -> tuple[str, ...]:
-        if time.monotonic() >= self._names_until:
-            with self._connections.reading() as connection:
-                names = self.catalog.at(connection).names()
-            if names != self._names:
-                self._names = names
-            self._names_until = time.monotonic() + NAMES_KEPT_SECONDS
-        return self._names
 
 
 def _labelled(schema: Schema, name: str) -> list[Table]:

@@ -39,18 +39,13 @@ class Catalog:
         """The catalog for the length of one transaction."""
         return Schema(self, connection)
 
-    def load(self, connection: Connection, name: TableName) -> Table | None:
-        """The definition as it is right now."""
-        return Schema(self, connection, cached=self.dialect.inspector.exact_stamp).table(name)
-
 
 class Schema:
-    def __init__(self, catalog: Catalog, connection: Connection, *, cached: bool = True) -> None:
+    def __init__(self, catalog: Catalog, connection: Connection) -> None:
         self.connection = connection
         self._catalog = catalog
         self._dialect = catalog.dialect
         self._exposure = catalog.exposure
-        self._cached = cached
         self._login = self._dialect.inspector.login(connection)
         self._known = catalog.known[self._login]
         self._tables: dict[TableName, Table | None] = {}
@@ -116,11 +111,6 @@ class Schema:
 
     def _definition(self, name: TableName) -> Table | None:
         inspector = self._dialect.inspector
-        if not self._cached:
-            table = inspector.table(self.connection, name)
-            if name not in self._known.directory.by_id:
-                self._current()
-            return self._with_policy(table) if table else None
         stamp = inspector.table_stamp(self.connection, name) or self._current().stamp
         kept = self._known.tables.get(name)
         if kept and kept[0] == stamp:

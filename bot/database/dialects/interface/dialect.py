@@ -41,8 +41,6 @@ def minute() -> int:
 class Inspector(ABC):
     """Reads an engine's catalog."""
 
-    exact_stamp: ClassVar[bool] = False  # no change of any kind can leave `stamp` as it was
-
     def login(self, connection: Connection) -> object:
         """Tells logins apart, as each may see another part of the catalog."""
         return None

@@ -50,8 +50,6 @@ _DERIVED = re.compile(r"(?is)\busing\W+fts\d.*content\s*=\s*['\"`\[]?\w")
 
 
 class SQLiteInspector(Inspector):
-    exact_stamp = True
-
     def stamp(self, connection: Connection) -> object:
         return rows(connection, "PRAGMA schema_version")
 
