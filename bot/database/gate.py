@@ -69,10 +69,10 @@ class Gate:
         """Advice on logins with too much or too little."""
         connections, writer = self._connections, None
         with connections.reading() as connection:
-            reader = self._dialect.powers(connection)
+            reader = self._dialect.privileges(connection)
         if connections.write_url != connections.url:
             with connections.writing() as connection, connections.explaining(()):
-                writer = self._dialect.powers(connection)
+                writer = self._dialect.privileges(connection)
         return advise(reader, writer) if reader else []
 
     def table_names(self) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from sqlalchemy import URL, Engine, event, exc, make_url
 
 from bot.database.config import Limits
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.driver import Connection, Trouble
+from bot.database.dialects.interface.driver import Connection, FaultKind
 from bot.database.errors import Refused, Unavailable
 from bot.database.schema import Table
 from bot.i18n import _
@@ -56,18 +56,18 @@ class Connections:
     def _translate(self, error: Exception, tables: Iterable[Table] | None) -> Exception:
         fault = self.dialect.fault(error)
         match fault.kind:
-            case Trouble.LOST:
+            case FaultKind.LOST:
                 return Unavailable(_("The connection to the database was lost. Try again."))
-            case Trouble.TIMEOUT:
+            case FaultKind.TIMEOUT:
                 return Refused(
                     _(
                         "The query timed out after {seconds:g} s and was cancelled. Narrow it down."
                     ).format(seconds=self.limits.statement_timeout)
                 )
-            case Trouble.LOCKED | Trouble.CONFLICT:
+            case FaultKind.LOCKED | FaultKind.CONFLICT:
                 return Unavailable(_("Other work in the database holds a lock. Try again soon."))
         if tables is None:
-            return Refused(self.dialect.words(fault, discreet=True))
+            return Refused(self.dialect.error_text(fault, redact=True))
         return Refused(self.dialect.explain(error, tables))
 
     def _engine(self, url: URL, *, writes: bool) -> Engine:
@@ -86,7 +86,7 @@ class Connections:
             words = _("The database URL has an option that the driver does not take: {cause}")
             raise Refused(words.format(cause=error)) from None
         except (self.dialect.error, exc.DBAPIError) as error:
-            cause = self.dialect.fault(getattr(error, "orig", error)).words
+            cause = self.dialect.fault(getattr(error, "orig", error)).message
             raise Unavailable(
                 _("The database cannot be reached: {cause}").format(cause=cause.split("\n")[0])
             ) from None

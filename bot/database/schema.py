@@ -34,7 +34,7 @@ class TableName:
 
 
 @dataclass(frozen=True)
-class Listed:
+class TableEntry:
     """The little that is known of every table before it is loaded."""
 
     id: TableName

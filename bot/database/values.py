@@ -11,6 +11,7 @@ Row = tuple[Cell, ...]
 
 MASK = "[masked]"
 SHOWN_ROWS = 200
+MAX_CELL = 10_000  # characters; a download has the rest
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,6 @@ class Result:
     truncated: bool  # more rows match: our cap or the statement's own LIMIT cut them
     seconds: float
     tables: tuple[str, ...]  # the tables it read
-
-
-MAX_CELL = 10_000  # characters; a download has the rest
 
 
 def cell(value: object) -> Cell:

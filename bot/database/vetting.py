@@ -11,7 +11,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from bot.database.catalog.catalog import Schema
 from bot.database.config import Exposure
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.lineage import refusals
@@ -20,7 +20,7 @@ from bot.database.lineage.scope import Relation
 from bot.database.lineage.writes import follow_write
 from bot.database.schema import Table
 from bot.database.sql.calls import RANDOM_FUNCTIONS, calls_in, forbidden_calls
-from bot.database.sql.fragment import Edits, Span
+from bot.database.sql.fragment import Edits, SqlFragment
 from bot.database.sql.parsing import Parsed, claimed_action, parse, too_deep
 from bot.i18n import _
 
@@ -32,10 +32,11 @@ _ROOTS: dict[Action, tuple[type[exp.Expr], ...]] = {
 }
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Drop, exp.Command)
 _VARIABLES = (exp.Parameter, exp.SessionParameter, exp.Placeholder)
-_CHOOSERS = (
+_ROW_FILTERS = (
     *(exp.Where, exp.Having, exp.Group, exp.Order, exp.Limit, exp.Offset, exp.Distinct),
     *(exp.From, exp.Join, exp.Table, exp.CTE),
 )
+_NAMED = (exp.Identifier, exp.Anonymous)
 # PostgreSQL's types that are a catalog's row, or look a name up in one; _ marks an array.
 _CATALOG_TYPE = re.compile(
     r"(?i)_?(pg_.*|reg(class|collation|namespace|oper|operator|proc|procedure|role|type))"
@@ -55,9 +56,9 @@ class Statement:
     sources: tuple[Table, ...]  # those named anywhere but as the target, and those under views
     result: Relation  # the columns of a read, and which of them are masked
 
-    def fragment(self, edits: Edits | None = None) -> Span:
+    def fragment(self, edits: Edits | None = None) -> SqlFragment:
         """The whole statement as a fragment, with `edits` applied to its text."""
-        return Span(self.body, self.tokens, edits or {})
+        return SqlFragment(self.body, self.tokens, edits or {})
 
 
 class Vetter:
@@ -81,12 +82,14 @@ class Vetter:
         except RecursionError:
             raise too_deep() from None
         if self._dialect.calls_by_dot:
-            self._check_calls(schema, {Call(None, name) for name in lineage.fields}, claimed)
+            self._check_calls(
+                schema, {FunctionCall(None, name) for name in lineage.fields}, claimed
+            )
             self._check_row_types(schema, parsed.tree)
         self._check_nothing_missed(lineage, parsed)
         return statement
 
-    def _check_calls(self, schema: Schema, calls: set[Call], action: Action) -> None:
+    def _check_calls(self, schema: Schema, calls: set[FunctionCall], action: Action) -> None:
         writes, permitted = action != Action.SELECT, self._exposure.functions
         found = forbidden_calls(self._dialect, schema.connection, calls, permitted, writes=writes)
         if found:
@@ -125,9 +128,6 @@ class Vetter:
                 key = self._dialect.key(self._dialect.spelling(token.text, quoted))
                 if key in private:
                     raise refusals.masked(exp.column(token.text))
-
-
-_NAMED = (exp.Identifier, exp.Anonymous)
 
 
 def _is_array(node: exp.Expr | None) -> TypeGuard[exp.DataType]:
@@ -207,7 +207,7 @@ def _check_choice_of_rows(tree: exp.Expr) -> None:
 
 
 def _chooses_rows(node: exp.Expr) -> bool:
-    return isinstance(node, _CHOOSERS) or node.arg_key == "using"
+    return isinstance(node, _ROW_FILTERS) or node.arg_key == "using"
 
 
 def _is_random(node: exp.Expr) -> bool:

@@ -7,21 +7,21 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from bot.database.catalog.masks import looks_secret, masked_columns
-from bot.database.catalog.names import Directory
+from bot.database.catalog.masks import apply_masks, looks_secret
+from bot.database.catalog.names import TableNames
 from bot.database.catalog.views import View, analyse, column_privacy
 from bot.database.config import Exposure
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.driver import Connection
 from bot.database.lineage.scope import Privacy
-from bot.database.schema import Listed, Table, TableName
+from bot.database.schema import Table, TableEntry, TableName
 
 
 @dataclass
-class _Known:
+class _Cache:
     """All that follows from one listing. Threads may add to it, and agree on what they add."""
 
-    directory: Directory
+    table_names: TableNames
     stamp: object
     views: dict[TableName, View] = field(default_factory=dict)
     tables: dict[TableName, tuple[object, Table]] = field(default_factory=dict)  # with stamps
@@ -32,8 +32,8 @@ class Catalog:
     def __init__(self, dialect: Dialect, exposure: Exposure) -> None:
         self.dialect = dialect
         self.exposure = exposure
-        nothing = _Known(Directory(dialect, exposure, []), stamp=None)
-        self.known: dict[object, _Known] = defaultdict(lambda: nothing)  # by login
+        empty = _Cache(TableNames(dialect, exposure, []), stamp=None)
+        self.caches: dict[object, _Cache] = defaultdict(lambda: empty)  # by login
 
     def at(self, connection: Connection) -> "Schema":
         """The catalog for the length of one transaction."""
@@ -47,7 +47,7 @@ class Schema:
         self._dialect = catalog.dialect
         self._exposure = catalog.exposure
         self._login = self._dialect.inspector.login(connection)
-        self._known = catalog.known[self._login]
+        self._cache = catalog.caches[self._login]
         self._tables: dict[TableName, Table | None] = {}
 
     def table(self, name: TableName) -> Table | None:
@@ -66,18 +66,18 @@ class Schema:
 
     def matching(self, name: str) -> list[Table]:
         """The tables that a name in the policy stands for, hidden ones too."""
-        found = (self.table(entry.id) for entry in self._current().directory.matching(name))
+        found = (self.table(entry.id) for entry in self._current().table_names.matching(name))
         return [table for table in found if table]
 
     def hides(self, name: str) -> bool:
-        return any(self.hidden(entry.id) for entry in self._current().directory.matching(name))
+        return any(self.hidden(entry.id) for entry in self._current().table_names.matching(name))
 
     def names(self) -> tuple[str, ...]:
-        known = self._current()
-        if known.names is None:
-            listing = known.directory.listing
-            known.names = tuple(sorted(e.label for e in listing if not self.hidden(e.id)))
-        return known.names
+        cache = self._current()
+        if cache.names is None:
+            listing = cache.table_names.listing
+            cache.names = tuple(sorted(e.label for e in listing if not self.hidden(e.id)))
+        return cache.names
 
     def under(self, table: Table) -> list[Table]:
         """The tables and views that a view reads, at any depth."""
@@ -86,53 +86,53 @@ class Schema:
         found = (self.table(entry.id) for entry in self._beneath(table.id))
         return [table for table in found if table]
 
-    def _find(self, node: exp.Table, home: str | None = None) -> Table | None:
-        entry = self._known.directory.find(node, home)
+    def _find(self, node: exp.Table, view_schema: str | None = None) -> Table | None:
+        entry = self._cache.table_names.find(node, view_schema)
         table = self.table(entry.id) if entry else None
         # Loading brings the listing up to date if need be, and the name may have moved since.
-        latest = (self._known if table else self._current()).directory.find(node, home)
+        latest = (self._cache if table else self._current()).table_names.find(node, view_schema)
         return self.table(latest.id) if latest else None
 
     @cached_property
     def _stamp(self) -> object:
         return self._dialect.inspector.stamp(self.connection)
 
-    def _current(self) -> _Known:
-        known = self._known
-        if known.stamp != self._stamp:
+    def _current(self) -> _Cache:
+        cache = self._cache
+        if cache.stamp != self._stamp:
             schemas = {name.rpartition(".")[0] for name in self._exposure.expose or ()} - {""}
             listing = self._dialect.inspector.listing(self.connection, schemas)
-            if listing and listing == known.directory.listing:
-                known = replace(known, stamp=self._stamp)
+            if listing and listing == cache.table_names.listing:
+                cache = replace(cache, stamp=self._stamp)
             else:
-                known = _Known(Directory(self._dialect, self._exposure, listing), self._stamp)
-            self._known = self._catalog.known[self._login] = known
-        return known
+                cache = _Cache(TableNames(self._dialect, self._exposure, listing), self._stamp)
+            self._cache = self._catalog.caches[self._login] = cache
+        return cache
 
     def _definition(self, name: TableName) -> Table | None:
         inspector = self._dialect.inspector
         stamp = inspector.table_stamp(self.connection, name) or self._current().stamp
-        kept = self._known.tables.get(name)
+        kept = self._cache.tables.get(name)
         if kept and kept[0] == stamp:
             return kept[1]
-        known = self._current()
+        cache = self._current()
         table = inspector.table(self.connection, name)
         if not table:
             return None
         table = self._with_policy(table)
-        known.tables[name] = (stamp, table)
+        cache.tables[name] = (stamp, table)
         return table
 
     def _with_policy(self, table: Table) -> Table:
-        entry = self._known.directory.by_id.get(table.id) or Listed(table.id, default=False)
+        entry = self._cache.table_names.by_id.get(table.id) or TableEntry(table.id, default=False)
         table = replace(table, label=entry.label, view=entry.view, hidden=self.hidden(table.id))
         if entry.view is not None:
             return table
         return self._masked(table, [Privacy.CLEAR] * len(table.columns))
 
     def _masked(self, table: Table, inherited: list[Privacy]) -> Table:
-        family = self._known.directory.family(table.id)
-        columns = masked_columns(self._exposure, family, table.columns, inherited)
+        family = self._cache.table_names.family(table.id)
+        columns = apply_masks(self._exposure, family, table.columns, inherited)
         return replace(table, columns=columns)
 
     def _finish_view(self, table: Table) -> Table:
@@ -152,22 +152,22 @@ class Schema:
         return self._masked(table, inherited or [Privacy.BLENDED] * width)
 
     def hidden(self, name: TableName) -> bool:
-        directory = self._known.directory
-        entry = directory.by_id.get(name)
-        if not (entry and entry.granted and directory.exposed(name)):
+        table_names = self._cache.table_names
+        entry = table_names.by_id.get(name)
+        if not (entry and entry.granted and table_names.exposed(name)):
             return True
         return any(map(self._conceals, [entry, *self._beneath(name)]))
 
-    def _conceals(self, entry: Listed) -> bool:
-        if self._known.directory.concealed(entry.id):
+    def _conceals(self, entry: TableEntry) -> bool:
+        if self._cache.table_names.concealed(entry.id):
             return True
         if entry.view is None:
             return False
         view = self._view(entry.id)
         return view.reads_system or (view.opaque and bool(self._exposure.hide))
 
-    def _beneath(self, name: TableName) -> list[Listed]:
-        found: dict[TableName, Listed] = {}
+    def _beneath(self, name: TableName) -> list[TableEntry]:
+        found: dict[TableName, TableEntry] = {}
         pending = list(self._view(name).reads)
         while pending:
             entry = pending.pop()
@@ -177,12 +177,12 @@ class Schema:
         return list(found.values())
 
     def _view(self, name: TableName) -> View:
-        known = self._known
-        entry = known.directory.by_id.get(name)
+        cache = self._cache
+        entry = cache.table_names.by_id.get(name)
         if not entry or entry.view is None:
             return View()
-        if name not in known.views:
-            known.views[name] = analyse(
-                self._dialect, self._exposure, self.connection, known.directory, entry
+        if name not in cache.views:
+            cache.views[name] = analyse(
+                self._dialect, self._exposure, self.connection, cache.table_names, entry
             )
-        return known.views[name]
+        return cache.views[name]

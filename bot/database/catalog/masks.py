@@ -27,7 +27,7 @@ def looks_secret(name: str) -> bool:
     return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
 
 
-def masked_columns(
+def apply_masks(
     exposure: Exposure,
     family: Iterable[TableName],
     columns: Sequence[Column],

@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from bot.database.config import Exposure
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.schema import Listed, TableName
+from bot.database.schema import TableEntry, TableName
 
 
 def spellings(name: TableName) -> set[str]:
@@ -15,27 +15,27 @@ def spellings(name: TableName) -> set[str]:
     return {name.name.lower(), f"{name.schema or 'main'}.{name.name}".lower()}
 
 
-class Directory:
-    def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[Listed]) -> None:
+class TableNames:
+    def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[TableEntry]) -> None:
         self._dialect = dialect
         self._hide = {name.lower() for name in exposure.hide}
         self._expose = None if exposure.expose is None else {n.lower() for n in exposure.expose}
         self._reserved = exposure.reserved_schemas if dialect.may_hold_store else ()
         self.listing = listing
         self.by_id = {entry.id: entry for entry in listing}
-        self._by_spelling: dict[str, list[Listed]] = defaultdict(list)
-        self._heirs: dict[TableName, list[TableName]] = defaultdict(list)
+        self._by_spelling: dict[str, list[TableEntry]] = defaultdict(list)
+        self._children: dict[TableName, list[TableName]] = defaultdict(list)
         for entry in listing:
             for spelling in spellings(entry.id):
                 self._by_spelling[spelling].append(entry)
             for parent in entry.parents:
-                self._heirs[parent].append(entry.id)
+                self._children[parent].append(entry.id)
 
-    def matching(self, name: str) -> list[Listed]:
+    def matching(self, name: str) -> list[TableEntry]:
         """What a name in the policy stands for: a bare one, that table in every schema."""
         return self._by_spelling.get(name.lower(), [])
 
-    def find(self, node: exp.Table, home: str | None = None) -> Listed | None:
+    def find(self, node: exp.Table, view_schema: str | None = None) -> TableEntry | None:
         """What the server takes a table's name for, inside a view of schema `home` if given."""
         dialect = self._dialect
         if node.catalog or not isinstance(node.this, exp.Identifier):
@@ -46,8 +46,10 @@ class Directory:
             schema = dialect.key_of(node.args["db"])
             found = [entry for entry in found if dialect.key(entry.id.schema or "main") == schema]
         else:
-            at_home = [e for e in found if dialect.views_look_at_home and e.id.schema == home]
-            found = at_home or [entry for entry in found if entry.default]
+            in_view_schema = [
+                e for e in found if dialect.views_prefer_own_schema and e.id.schema == view_schema
+            ]
+            found = in_view_schema or [entry for entry in found if entry.default]
         if len(found) > 1:  # names that differ in case alone, on a server that tells them apart
             found = [e for e in found if e.id.name == name and node.db in ("", e.id.schema)]
         return found[0] if len(found) == 1 else None
@@ -69,9 +71,9 @@ class Directory:
             yield from self._ancestors(parent)
 
     def _descendants(self, name: TableName) -> Iterator[TableName]:
-        for heir in self._heirs.get(name, ()):
-            yield heir
-            yield from self._descendants(heir)
+        for child in self._children.get(name, ()):
+            yield child
+            yield from self._descendants(child)
 
 
 def _any_in(names: Iterable[TableName], written: set[str]) -> bool:

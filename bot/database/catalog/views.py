@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from bot.database.catalog.names import Directory
+from bot.database.catalog.names import TableNames
 from bot.database.config import Exposure
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.driver import Connection
 from bot.database.errors import Refused
 from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import Privacy
-from bot.database.schema import Listed, Table
+from bot.database.schema import Table, TableEntry
 from bot.database.sql.calls import calls_in, forbidden_calls
 from bot.database.sql.parsing import parse
 
@@ -21,13 +21,17 @@ from bot.database.sql.parsing import parse
 @dataclass(frozen=True)
 class View:
     tree: exp.Expr | None = None
-    reads: tuple[Listed, ...] = ()
+    reads: tuple[TableEntry, ...] = ()
     opaque: bool = True  # it may read more: through a function, or in SQL that we cannot follow
     reads_system: bool = False
 
 
 def analyse(
-    dialect: Dialect, exposure: Exposure, connection: Connection, directory: Directory, view: Listed
+    dialect: Dialect,
+    exposure: Exposure,
+    connection: Connection,
+    table_names: TableNames,
+    view: TableEntry,
 ) -> View:
     try:
         parsed = parse(dialect, view.view or "")
@@ -42,7 +46,7 @@ def analyse(
     for node in parsed.tree.find_all(exp.Table):
         if not isinstance(node.this, exp.Identifier) or node.arg_key == "indexed":
             continue
-        if entry := directory.find(node, view.id.schema):
+        if entry := table_names.find(node, view.id.schema):
             reads.append(entry)
         elif node.db:
             opaque = True

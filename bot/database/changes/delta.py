@@ -21,10 +21,12 @@ class Delta:
     before: Frame = field(default_factory=Frame)
     after: Frame = field(default_factory=Frame)
     assigned: Names = ()  # the columns that an update sets
-    late: Mapping[str, str] = field(default_factory=dict)  # known only at run time: their SQL
-    loose: Names = ()  # written too, but the database may have the last word
+    runtime_values: Mapping[str, str] = field(
+        default_factory=dict
+    )  # known only at run time: their SQL
+    trigger_owned: Names = ()  # written too, but the database may have the last word
     via: str | None = None  # the foreign key action that led here, e.g. "CASCADE"
-    seen: Frame | None = None  # what an earlier attempt found in place of `after`
+    observed: Frame | None = None  # what an earlier attempt found in place of `after`
     inputs: Names = ()  # the row's columns that late values are computed from
 
     def __len__(self) -> int:
@@ -32,7 +34,7 @@ class Delta:
 
     @property
     def outcome(self) -> Frame:
-        return self.seen or self.after
+        return self.observed or self.after
 
     def result(self, names: Names) -> Sequence[Values]:
         """The values that the rows will have in these columns, none of which may be late."""
@@ -43,7 +45,7 @@ class Delta:
         return self.before.beside(self.after).pick(names)
 
     def knows(self, names: Names) -> bool:
-        known = {*self.before.columns, *self.after.columns}.difference(self.late)
+        known = {*self.before.columns, *self.after.columns}.difference(self.runtime_values)
         return known.issuperset(names)
 
     def at(self, places: Sequence[int]) -> Self:
@@ -64,11 +66,11 @@ class Delta:
         return self.before.rows or self.after.rows
 
     def agrees_with(self, other: Self) -> bool:
-        return self.form == other.form and (
+        return self.signature == other.signature and (
             (self.before.rows, self.after.rows) == (other.before.rows, other.after.rows)
             or same_rows(self.pairs(), other.pairs())
         )
 
     @property
-    def form(self) -> tuple[object, ...]:
+    def signature(self) -> tuple[object, ...]:
         return self.table, self.action, self.via, self.before.columns, self.after.columns

@@ -18,22 +18,24 @@ from bot.i18n import _
 
 _NAMED_ROWS = 5
 _NAMED_LENGTH = 60
+_EXPORT_ROWS = 2_000
+_Shown = dict[str, Any] | None
 
 
-def masked_columns(work: Workspace, table: Table) -> set[str]:
+def masked_columns(workspace: Workspace, table: Table) -> set[str]:
     """Those that policy masks, and those whose foreign key repeats the values of one."""
     masked = {column.name for column in table.columns if column.masked}
     for key in table.foreign_keys:
-        parent = work.schema.table(key.parent)
+        parent = workspace.schema.table(key.parent)
         hidden = {column.name for column in parent.columns if column.masked} if parent else ()
         pairs = zip(key.columns, key.parent_columns, strict=False)
         masked.update(own for own, theirs in pairs if theirs in hidden)
     return masked
 
 
-def displayed(work: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
+def displayed(workspace: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
     """The frame's rows as values for people."""
-    masked, shown = masked_columns(work, table), work.writes.encoding.shown
+    masked, shown = masked_columns(workspace, table), workspace.writes.encoding.shown
     columns = columns_of(table, frame.columns)
     return [
         [
@@ -44,62 +46,62 @@ def displayed(work: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
     ]
 
 
-def spelled(work: Workspace, table: Table, frame: Frame) -> list[str]:
+def describe_rows(workspace: Workspace, table: Table, frame: Frame) -> list[str]:
     """Each row as `id = 3, line = 1`."""
     return [
         ", ".join(
             f"{name} = {'NULL' if value is None else shorten(cell(value), _NAMED_LENGTH)}"
             for name, value in zip(frame.columns, row, strict=True)
         )
-        for row in displayed(work, table, frame)
+        for row in displayed(workspace, table, frame)
     ]
 
 
-def name_rows(work: Workspace, table: Table, frame: Frame) -> str:
+def name_rows(workspace: Workspace, table: Table, frame: Frame) -> str:
     """The first few rows by their keys, or by what the frame has of them."""
     names = identity(table) if set(identity(table)).issubset(frame.columns) else frame.columns
     first = Frame(frame.columns, frame.rows[:_NAMED_ROWS]).only(names)
-    return listed(spelled(work, table, first), len(frame.rows))
+    return join_truncated(describe_rows(workspace, table, first), len(frame.rows))
 
 
-def listed(items: Sequence[str], total: int) -> str:
+def join_truncated(items: Sequence[str], total: int) -> str:
     text = "; ".join(items[:_NAMED_ROWS])
     if total <= _NAMED_ROWS:
         return text
     return _("{rows} and {count:,} more").format(rows=text, count=total - _NAMED_ROWS)
 
 
-def touched_keys(work: Workspace, steps: Sequence[Sequence[Delta]]) -> dict[str, list[str]]:
+def touched_keys(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> dict[str, list[str]]:
     """By table, the key of every changed row as text: both the old and the new, if it moved."""
     touched: dict[str, list[str]] = {}
     for delta in chain.from_iterable(steps):
-        table = work.table(delta.table)
+        table = workspace.table(delta.table)
         key = key_of(table)
-        if key and masked_columns(work, table).isdisjoint(key):
+        if key and masked_columns(workspace, table).isdisjoint(key):
             texts = touched.setdefault(table.label, [])
-            texts += _key_texts(work, table, (delta.before if delta.before.rows else delta.after))
+            texts += _key_texts(
+                workspace, table, (delta.before if delta.before.rows else delta.after)
+            )
             if not set(key).isdisjoint(delta.assigned):
-                texts[:] = dict.fromkeys([*texts, *_key_texts(work, table, delta.after)])
+                texts[:] = dict.fromkeys([*texts, *_key_texts(workspace, table, delta.after)])
     return touched
 
 
-def _key_texts(work: Workspace, table: Table, rows: Frame) -> Iterable[str]:
+def _key_texts(workspace: Workspace, table: Table, rows: Frame) -> Iterable[str]:
     keys = rows.only(key_of(table))
-    first = displayed(work, table, keys.at([0]))[0]
+    first = displayed(workspace, table, keys.at([0]))[0]
     if [cell(value) for value in first] == list(keys.rows[0]):  # the usual, and quick
         return map(", ".join(["%s"] * len(first)).__mod__, keys.rows)
-    return (", ".join(str(cell(value)) for value in row) for row in displayed(work, table, keys))
+    return (
+        ", ".join(str(cell(value)) for value in row) for row in displayed(workspace, table, keys)
+    )
 
 
-_Shown = dict[str, Any] | None
-_EXPORT_ROWS = 2_000
-
-
-def effects_of(work: Workspace, plan: Plan) -> tuple[Effect, ...]:
+def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
     effects: dict[object, Effect] = {}
     for number, step in enumerate(plan.steps):
         for delta in step.deltas:
-            effect = _effect(work, delta, number)
+            effect = _effect(workspace, delta, number)
             kind = replace(effect, count=0, sample=())
             if same := effects.get(kind):
                 sample = (same.sample + effect.sample)[:SAMPLE_ROWS]
@@ -108,9 +110,9 @@ def effects_of(work: Workspace, plan: Plan) -> tuple[Effect, ...]:
     return tuple(effects.values())
 
 
-def export(work: Workspace, plan: Plan, out: TextIO) -> int:
+def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
     """One line for each row, with two fields for each column: before and after."""
-    tables = [work.table(delta.table) for delta in plan.deltas]
+    tables = [workspace.table(delta.table) for delta in plan.deltas]
     names = distinct(*map(_columns, tables, plan.deltas))
     sides = [f"{name} ({side})" for name in names for side in ("before", "after")]
     file = CsvFile(out, ["table", "action", *sides])
@@ -120,18 +122,18 @@ def export(work: Workspace, plan: Plan, out: TextIO) -> int:
                 [
                     [table.label, delta.action.value]
                     + [(side or {}).get(name) for name in names for side in pair]
-                    for pair in _shown(work, table, delta, slice(start, start + _EXPORT_ROWS))
+                    for pair in _shown(workspace, table, delta, slice(start, start + _EXPORT_ROWS))
                 ]
             )
     return sum(map(len, plan.deltas))
 
 
-def _effect(work: Workspace, delta: Delta, statement: int) -> Effect:
-    table = work.table(delta.table)
+def _effect(workspace: Workspace, delta: Delta, statement: int) -> Effect:
+    table = workspace.table(delta.table)
     columns = _columns(table, delta)
     sample = tuple(
         RowChange(_cells(before, columns), _cells(after, columns))
-        for before, after in _shown(work, table, delta, slice(SAMPLE_ROWS))
+        for before, after in _shown(workspace, table, delta, slice(SAMPLE_ROWS))
     )
     return Effect(
         table.label,
@@ -148,7 +150,7 @@ def _effect(work: Workspace, delta: Delta, statement: int) -> Effect:
 def _columns(table: Table, delta: Delta) -> tuple[str, ...]:
     """Those that the table still has: a download may come after a column was dropped."""
     present = names_of(table)
-    held = distinct(delta.before.columns, delta.after.columns, delta.late)
+    held = distinct(delta.before.columns, delta.after.columns, delta.runtime_values)
     if delta.action is Action.UPDATE:
         return tuple(
             n for n in distinct(identity(table), delta.assigned) if n in held and n in present
@@ -156,31 +158,39 @@ def _columns(table: Table, delta: Delta) -> tuple[str, ...]:
     return tuple(name for name in present if name in held)
 
 
-def _shown(work: Workspace, table: Table, delta: Delta, part: slice) -> Iterator[Sequence[_Shown]]:
-    masked = masked_columns(work, table)
-    overridden = dict.fromkeys(delta.loose if delta.seen else (), _("(set by a trigger)"))
-    unknown = {**overridden, **delta.late}
-    late = {name: MASK if name in masked else sql for name, sql in unknown.items()}
-    before = _values(work, table, delta.before, part)
-    after = _values(work, table, delta.outcome, part)
+def _shown(
+    workspace: Workspace, table: Table, delta: Delta, part: slice
+) -> Iterator[Sequence[_Shown]]:
+    masked = masked_columns(workspace, table)
+    overridden = dict.fromkeys(
+        delta.trigger_owned if delta.observed else (), _("(set by a trigger)")
+    )
+    unknown = {**overridden, **delta.runtime_values}
+    runtime_values = {name: MASK if name in masked else sql for name, sql in unknown.items()}
+    before = _values(workspace, table, delta.before, part)
+    after = _values(workspace, table, delta.outcome, part)
     if delta.action is Action.INSERT:
         # A masked column that gets no value must not look as if it got one.
-        late |= {name: sql for name, sql in delta.late.items() if sql == "DEFAULT"}
+        runtime_values |= {
+            name: sql for name, sql in delta.runtime_values.items() if sql == "DEFAULT"
+        }
         names = delta.outcome.columns
         empty = (
             {name: None for name, value in zip(names, row, strict=True) if value is None}
             for row in delta.outcome.rows[part]
         )
-        return ((None, new | nulls | late) for new, nulls in zip(after, empty, strict=True))
+        return (
+            (None, new | nulls | runtime_values) for new, nulls in zip(after, empty, strict=True)
+        )
     if delta.action is Action.DELETE:
         return ((old, None) for old in before)
-    return ((old, old | new | late) for old, new in zip(before, after, strict=True))
+    return ((old, old | new | runtime_values) for old, new in zip(before, after, strict=True))
 
 
-def _values(work: Workspace, table: Table, frame: Frame, part: slice) -> list[dict[str, Any]]:
+def _values(workspace: Workspace, table: Table, frame: Frame, part: slice) -> list[dict[str, Any]]:
     present = names_of(table)
     names = tuple(name for name in frame.columns if name in present)
-    rows = displayed(work, table, Frame(frame.columns, frame.rows[part]).only(names))
+    rows = displayed(workspace, table, Frame(frame.columns, frame.rows[part]).only(names))
     return [dict(zip(names, row, strict=True)) for row in rows]
 
 
@@ -188,7 +198,7 @@ def _cells(values: _Shown, columns: tuple[str, ...]) -> Row | None:
     return None if values is None else tuple(shorten(cell(values[name])) for name in columns)
 
 
-def unexpected(table: Table) -> Drifted:
+def other_rows_changed(table: Table) -> Drifted:
     return Drifted(
         _("The database changed other rows of {table} than those previewed.").format(
             table=table.label

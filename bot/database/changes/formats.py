@@ -21,14 +21,14 @@ Triggers = Mapping[TableName, Sequence[Trigger]]
 
 
 @dataclass(frozen=True)
-class Step:
+class PlanStep:
     sql: str
     deltas: Sequence[Delta]  # the statement's own first, then what its foreign keys do
 
 
 @dataclass(frozen=True)
 class Plan:
-    steps: Sequence[Step]
+    steps: Sequence[PlanStep]
     shapes: dict[TableName, str]  # a digest of each written table's definition
     undo: bool = False  # each step writes its first delta; its SQL is only for people
     zone: str | None = None  # the time zone in which values were turned into text
@@ -52,7 +52,9 @@ class Images:
     steps: Sequence[Sequence[Delta]]
     zone: str | None = None
     transaction: Sequence[str] | None = None  # what the engine needs to look its status up
-    twins: Sequence[Delta] = ()  # keyless tables: `after` lists every twin of a changed row
+    duplicate_rows: Sequence[
+        Delta
+    ] = ()  # keyless tables: `after` lists every twin of a changed row
 
 
 def shape_of(table: Table) -> str:
@@ -86,7 +88,7 @@ def dump_plan(plan: Plan) -> bytes:
 def load_plan(data: bytes) -> Plan:
     found = _load(data)
     return Plan(
-        [Step(step["sql"], _deltas(step["deltas"])) for step in found["steps"]],
+        [PlanStep(step["sql"], _deltas(step["deltas"])) for step in found["steps"]],
         {TableName(schema, name): shape for schema, name, shape in found["shapes"]},
         found["undo"],
         found["zone"],
@@ -99,7 +101,7 @@ def dump_images(images: Images) -> bytes:
         steps=[_plain(step) for step in images.steps],
         zone=images.zone,
         transaction=images.transaction,
-        twins=_plain(images.twins),
+        twins=_plain(images.duplicate_rows),
     )
 
 
@@ -160,10 +162,10 @@ def _plain(deltas: Iterable[Delta]) -> list[dict[str, object]]:
             "before": _plain_frame(delta.before, delta.table),
             "after": _plain_frame(delta.after, delta.table),
             "assigned": delta.assigned,
-            "late": delta.late,
-            "loose": delta.loose,
+            "late": delta.runtime_values,
+            "loose": delta.trigger_owned,
             "via": delta.via,
-            "seen": delta.seen and _plain_frame(delta.seen, delta.table),
+            "seen": delta.observed and _plain_frame(delta.observed, delta.table),
         }
         for delta in deltas
     ]

@@ -8,7 +8,7 @@ from bot.database.changes.delta import Delta
 from bot.database.changes.display import effects_of
 from bot.database.changes.forecast.constraints import require_references
 from bot.database.changes.forecast.statement import forecast
-from bot.database.changes.formats import Observed, Plan, Step, dump_plan, shape_of
+from bot.database.changes.formats import Observed, Plan, PlanStep, dump_plan, shape_of
 from bot.database.changes.undo.restore import forecast_restore
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Preview, Summary
@@ -21,82 +21,88 @@ SLOW_SECONDS = 1.0
 
 
 def preview_statements(
-    work: Workspace, statements: Sequence[Statement], observed: Observed
+    workspace: Workspace, statements: Sequence[Statement], observed: Observed
 ) -> Preview:
     started = time.monotonic()
     steps, plain = [], True
-    work.whole_rows = len(statements) > 1
+    workspace.whole_rows = len(statements) > 1
     for statement in statements:
-        found = forecast(work, statement)
+        found = forecast(workspace, statement)
         if not found.deltas:
             raise Refused(
                 _("No row of {table} would change: the statement matches none.").format(
                     table=found.table.label
                 )
             )
-        work.earlier += found.deltas
-        require_references(work, found.deltas, deferred=False)
-        narrowed = [delta.narrowed(work.table(delta.table)) for delta in found.deltas]
-        steps.append(Step(statement.sql, narrowed))
+        workspace.earlier += found.deltas
+        require_references(workspace, found.deltas, deferred=False)
+        narrowed = [delta.narrowed(workspace.table(delta.table)) for delta in found.deltas]
+        steps.append(PlanStep(statement.sql, narrowed))
         plain &= statement.action is Action.INSERT and not found.upsert
-    require_references(work, work.earlier, deferred=True)
-    return _preview(work, steps, observed, time.monotonic() - started, plain_insert=plain)
+    require_references(workspace, workspace.earlier, deferred=True)
+    return _preview(workspace, steps, observed, time.monotonic() - started, plain_insert=plain)
 
 
-def preview_restores(work: Workspace, wanted: Sequence[Step], observed: Observed) -> Preview:
+def preview_restores(
+    workspace: Workspace, wanted: Sequence[PlanStep], observed: Observed
+) -> Preview:
     started = time.monotonic()
     steps = []
     for step in wanted:
-        deltas = forecast_restore(work, step, wanted)
-        work.earlier += deltas
-        cascades = [delta.narrowed(work.table(delta.table)) for delta in deltas[1:]]
-        steps.append(Step(step.sql, [replace(step.deltas[0], seen=None), *cascades]))
+        deltas = forecast_restore(workspace, step, wanted)
+        workspace.earlier += deltas
+        cascades = [delta.narrowed(workspace.table(delta.table)) for delta in deltas[1:]]
+        steps.append(PlanStep(step.sql, [replace(step.deltas[0], observed=None), *cascades]))
     for deferred in (False, True):
-        require_references(work, work.earlier, deferred, undo=True)
-    return _preview(work, steps, observed, time.monotonic() - started, undo=True)
+        require_references(workspace, workspace.earlier, deferred, undo=True)
+    return _preview(workspace, steps, observed, time.monotonic() - started, undo=True)
 
 
 def _preview(
-    work: Workspace,
-    steps: list[Step],
+    workspace: Workspace,
+    steps: list[PlanStep],
     observed: Observed,
     seconds: float,
     *,
     undo: bool = False,
     plain_insert: bool = False,
 ) -> Preview:
-    seen = observed.deltas
-    steps = [Step(step.sql, [_as_seen(delta, seen) for delta in step.deltas]) for step in steps]
-    tables = [work.table(name) for name in dict.fromkeys(delta.table for delta in work.earlier)]
+    steps = [
+        PlanStep(step.sql, [_as_observed(delta, observed.deltas) for delta in step.deltas])
+        for step in steps
+    ]
+    tables = [
+        workspace.table(name) for name in dict.fromkeys(delta.table for delta in workspace.earlier)
+    ]
     shapes = {table.id: shape_of(table) for table in tables}
-    plan = Plan(steps, shapes, undo, work.writes.zone(), {t.id: t.triggers for t in tables})
+    plan = Plan(steps, shapes, undo, workspace.writes.zone(), {t.id: t.triggers for t in tables})
     summary = Summary(
         tuple(step.sql for step in steps),
-        effects_of(work, plan),
-        tuple(dict.fromkeys(_warnings(work, plan, seconds))),
+        effects_of(workspace, plan),
+        tuple(dict.fromkeys(_warnings(workspace, plan, seconds))),
         plain_insert,
         unseen_effects=any(table.triggers or table.replaces_on_conflict for table in tables),
     )
     return Preview(summary, dump_plan(plan))
 
 
-def _as_seen(delta: Delta, seen: Sequence[Delta]) -> Delta:
+def _as_observed(delta: Delta, observed: Sequence[Delta]) -> Delta:
     """With the values that the database stored when the very same change was last tried."""
-    for earlier in seen:
-        if earlier.seen and earlier.agrees_with(delta):
+    for earlier in observed:
+        if earlier.observed and earlier.agrees_with(delta):
             return earlier
     return delta
 
 
-def _warnings(work: Workspace, plan: Plan, seconds: float) -> Iterator[str]:
+def _warnings(workspace: Workspace, plan: Plan, seconds: float) -> Iterator[str]:
     for delta in plan.deltas:
-        table = work.table(delta.table)
+        table = workspace.table(delta.table)
         if triggers := triggers_on(table, delta.action):
             yield _(
                 "Triggers on {table} will fire: {names}. "
                 "What they do is not previewed, and an undo cannot reverse it."
             ).format(table=table.label, names=", ".join(triggers))
-        if delta.action is not Action.INSERT and not delta.via and _is_every_row(work, delta):
+        if delta.action is not Action.INSERT and not delta.via and _is_every_row(workspace, delta):
             yield _("This touches every row of {table}.").format(table=table.label)
     if seconds > SLOW_SECONDS:
         yield _(
@@ -105,7 +111,7 @@ def _warnings(work: Workspace, plan: Plan, seconds: float) -> Iterator[str]:
         ).format(seconds=seconds)
 
 
-def _is_every_row(work: Workspace, delta: Delta) -> bool:
-    writes = work.writes
-    rows = writes.query("1 AS one", writes.name(work.table(delta.table)), len(delta) + 1)
-    return bool(work.select(f"SELECT count(*) FROM ({rows}) t")[0][0] == len(delta))
+def _is_every_row(workspace: Workspace, delta: Delta) -> bool:
+    writes = workspace.writes
+    rows = writes.query("1 AS one", writes.name(workspace.table(delta.table)), len(delta) + 1)
+    return bool(workspace.select(f"SELECT count(*) FROM ({rows}) t")[0][0] == len(delta))

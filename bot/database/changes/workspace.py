@@ -9,7 +9,7 @@ from bot.database.catalog.catalog import Schema
 from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Triggers
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.writes import Writes, weigh
+from bot.database.dialects.interface.writes import Writes, estimate_bytes
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values, having, pair_up, without
@@ -74,7 +74,7 @@ class Workspace:
                 rows += chunk
                 if images and not self.writes.locking:
                     unread = sum(map(itemgetter(-1), chunk)) if sized else 0
-                    self._charge(images * (weigh(chunk) + unread))
+                    self._charge(images * (estimate_bytes(chunk) + unread))
         return rows
 
     def find(
@@ -106,7 +106,7 @@ class Workspace:
         found = self._overlaid(table, Frame(columns, rows), names, wanted)
         return found.only(only) if only else found
 
-    def twins(self, table: Table, like: Frame, locate: bool = False) -> Frame:
+    def duplicate_rows(self, table: Table, like: Frame, locate: bool = False) -> Frame:
         """Every row that has exactly the values of one of these. Reads the whole table."""
         columns = table.columns + (self.writes.locator if locate else ())
         names = tuple(column.name for column in columns)
@@ -114,7 +114,11 @@ class Workspace:
         wanted = list(dict.fromkeys(like.rows))
         rows: list[Values] = []
         for batch in self.writes.batches(wanted):
-            test = self.writes.twin_test(table, like.columns, batch) if like.columns else "1 = 1"
+            test = (
+                self.writes.duplicates_condition(table, like.columns, batch)
+                if like.columns
+                else "1 = 1"
+            )
             found = self.select(
                 self.writes.query(items, f"{self.writes.name(table)} t WHERE {test}")
             )
@@ -128,7 +132,7 @@ class Workspace:
         names = key_of(table) or like.columns
         wanted = like.pick(names)
         if not key_of(table):
-            return pair_up(wanted, self.twins(table, like), names)
+            return pair_up(wanted, self.duplicate_rows(table, like), names)
         found = self.find(table, names, wanted, only=only)
         keys = found.pick(names)
         if keys == wanted:

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from typing import TextIO
 
 from bot.database.catalog.catalog import Catalog
-from bot.database.changes.apply.execute import Attempt
+from bot.database.changes.apply.execute import PlanExecution
 from bot.database.changes.apply.recover import TRUSTED_SECONDS, judge_by_rows
 from bot.database.changes.display import export
 from bot.database.changes.formats import (
@@ -23,7 +23,7 @@ from bot.database.changes.formats import (
 from bot.database.changes.preview import preview_restores, preview_statements
 from bot.database.changes.undo.plan import undo_steps
 from bot.database.changes.workspace import Workspace
-from bot.database.dialects.interface.driver import Trouble
+from bot.database.dialects.interface.driver import FaultKind
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action, Preview, Receipt, Verdict
 from bot.database.errors import Failed, InDoubt, Overtaken, Refused, Unavailable
@@ -37,7 +37,7 @@ _TRIES = 15
 _MAX_STATEMENTS = 500  # each is checked against all earlier ones
 
 
-class _Collided(Exception):
+class _TransactionConflict(Exception):
     """A deadlock or a serialization failure: worth another try from the top."""
 
 
@@ -69,28 +69,28 @@ class Writer:
                 )
             )
         known = load_observed(observed)
-        with self._reading(triggers=known.triggers) as work:
-            vetted = [self._vetter.vet(work.schema, sql, action) for sql in statements]
+        with self._reading(triggers=known.triggers) as workspace:
+            vetted = [self._vetter.vet(workspace.schema, sql, action) for sql in statements]
             tables = [table for each in vetted for table in (*each.tables, *each.sources)]
             with self._connections.explaining(tables):
-                return preview_statements(work, vetted, known)
+                return preview_statements(workspace, vetted, known)
 
     def preview_undo(self, images: bytes) -> Preview:
         applied = load_images(images)
-        with self._reading(applied.zone) as work:
-            return preview_restores(work, undo_steps(work, applied), Observed())
+        with self._reading(applied.zone) as workspace:
+            return preview_restores(workspace, undo_steps(workspace, applied), Observed())
 
     def preview_again(self, plan: bytes, observed: bytes | None) -> Preview:
         stale = load_plan(plan)
         if not stale.undo:
             return self.preview([step.sql for step in stale.steps], None, observed)
         known = load_observed(observed)
-        with self._reading(stale.zone, known.triggers) as work:
-            return preview_restores(work, stale.steps, known)
+        with self._reading(stale.zone, known.triggers) as workspace:
+            return preview_restores(workspace, stale.steps, known)
 
     def export_preview(self, plan: bytes, out: TextIO) -> int:
-        with self._reading() as work:
-            return export(work, load_plan(plan), out)
+        with self._reading() as workspace:
+            return export(workspace, load_plan(plan), out)
 
     def apply(self, plan: bytes, save: Callable[[Receipt], bool]) -> Receipt:
         approved = load_plan(plan)
@@ -101,9 +101,9 @@ class Writer:
                     return self._apply_once(approved, save)
             except Failed:
                 if approved.undo:
-                    self._require_clear_way(plan)
+                    self._explain_blocked_undo(plan)
                 raise
-            except _Collided as collision:
+            except _TransactionConflict as collision:
                 if tries == _TRIES:
                     raise Failed(str(collision)) from None
                 logger.info("The change collided with another transaction; trying again")
@@ -134,24 +134,24 @@ class Writer:
     def _apply_once(self, plan: Plan, save: Callable[[Receipt], bool]) -> Receipt:
         with self._connections.writing() as connection:
             writes = self._dialect.writes(connection)
-            attempt = Attempt(self._workspace(writes, plan.triggers), self._vetter, plan)
+            execution = PlanExecution(self._workspace(writes, plan.triggers), self._vetter, plan)
             try:
                 writes.begin(list(plan.shapes))
                 writes.use_zone(plan.zone)
-                receipt = attempt.run()
+                receipt = execution.run()
             except self._dialect.error as error:
-                raise self._translated(error, attempt.explain(error)) from None
+                raise self._translated(error, execution.explain(error)) from None
             if not save(receipt):
                 raise Overtaken(_("Another worker has taken this change over."))
             try:
                 writes.commit()
             except self._dialect.error as error:
                 if writes.refused_commit(error):
-                    raise Failed(attempt.explain(error)) from None
+                    raise Failed(execution.explain(error)) from None
                 raise InDoubt(_("The database did not answer the commit.")) from None
             return receipt
 
-    def _require_clear_way(self, plan: bytes) -> None:
+    def _explain_blocked_undo(self, plan: bytes) -> None:
         """A preview can name the rows behind a foreign key's error; the database does not."""
         try:
             with suppress(Unavailable):
@@ -161,15 +161,15 @@ class Writer:
 
     def _translated(self, error: Exception, words: str) -> Exception:
         kind = self._dialect.fault(error).kind
-        if kind is Trouble.LOST:
+        if kind is FaultKind.LOST:
             return Unavailable(_("The connection to the database was lost. Nothing was committed."))
-        if kind is Trouble.TIMEOUT:
+        if kind is FaultKind.TIMEOUT:
             return Failed(
                 _("The change timed out after {seconds:g} s and was rolled back.").format(
                     seconds=self._limits.statement_timeout
                 )
             )
-        return _Collided(words) if kind is Trouble.CONFLICT else Failed(words)
+        return _TransactionConflict(words) if kind is FaultKind.CONFLICT else Failed(words)
 
     @contextmanager
     def _reading(

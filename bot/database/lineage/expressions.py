@@ -13,7 +13,7 @@ from bot.database.lineage.scope import OPEN, Privacy, Relation, Scope, Source
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
 
 
-class Uses(ABC):
+class ExpressionWalker(ABC):
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
         self.guessed: set[str] = set()  # names taken on trust for a table function's columns
@@ -79,7 +79,7 @@ class Uses(ABC):
     def _column(self, node: exp.Column, scope: Scope) -> Privacy:
         if node.is_star:
             self._whole_rows.add(id(node))
-            return max(source.relation.unclear for source in self._starred(node, scope))
+            return max(source.relation.mixed_privacy for source in self._starred(node, scope))
         name = self.dialect.key_of(node.this)
         table = self.dialect.key_of(node.args["table"]) if node.table else None
         privacy = scope.column(table, name)
@@ -87,7 +87,7 @@ class Uses(ABC):
             return privacy
         if not table and self.dialect.calls_by_dot and (rows := scope.named(name)):
             self._whole_rows.add(id(node))
-            return max(row.relation.unclear for row in rows)
+            return max(row.relation.mixed_privacy for row in rows)
         if not table and not node.this.args.get("quoted") and self._is_keyword(node):
             return Privacy.CLEAR
         sources = scope.named(table)
@@ -97,7 +97,7 @@ class Uses(ABC):
         if not vague and not (table is None and None in scope.aliases):
             raise refusals.no_column(node, sources)
         unnamed = Privacy.CLEAR if table else scope.aliases.get(None, Privacy.CLEAR)
-        privacy = max([unnamed, *(relation.unclear for relation in vague)])
+        privacy = max([unnamed, *(relation.mixed_privacy for relation in vague)])
         if table:
             self.fields.add(name)
         if not privacy:

@@ -7,8 +7,8 @@ from sqlglot import exp
 
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.lineage import refusals
-from bot.database.lineage.expressions import QUERIES, Uses, unwrap
-from bot.database.lineage.scope import OPEN, Cte, Output, Privacy, Relation, Scope, Source
+from bot.database.lineage.expressions import QUERIES, ExpressionWalker, unwrap
+from bot.database.lineage.scope import OPEN, Cte, OutputColumn, Privacy, Relation, Scope, Source
 from bot.database.schema import Table
 
 # More than any engine takes. Stars over stars would otherwise double with each CTE.
@@ -21,7 +21,7 @@ _STRUCTURE = frozenset(
 )
 
 
-class Lineage(Uses):
+class Lineage(ExpressionWalker):
     """One walk over one statement. It refuses unknown names and the misuse of masked columns."""
 
     def __init__(self, dialect: Dialect, find: Callable[[exp.Table], Table | None]) -> None:
@@ -42,14 +42,14 @@ class Lineage(Uses):
         elif isinstance(node, exp.Values):
             self.use(node.expressions, scope)
             width = len(node.expressions[0].expressions) or 1
-            result = Relation((Output(None),) * width, open=self.dialect.values_names_columns)
+            result = Relation((OutputColumn(None),) * width, open=self.dialect.values_names_columns)
         else:
             raise refusals.unsupported(node)
         scope.aliases.update(result.by_name)
         self.private_names.update(name for name, privacy in result.by_name.items() if privacy)
         self._clauses(node, result, scope)
         if result.privacy and _makes_document(node):
-            return Relation((Output(None, Privacy.BLENDED),), open=True)
+            return Relation((OutputColumn(None, Privacy.BLENDED),), open=True)
         return result
 
     def enter(self, node: exp.Expr, outer: Scope | None) -> Scope:
@@ -93,18 +93,20 @@ class Lineage(Uses):
     def table_relation(self, node: exp.Table, table: Table) -> Relation:
         self.tables.append((node, table))
         outputs = [
-            Output(self.dialect.key(c.name), Privacy(c.masked + c.secret), not c.invisible)
+            OutputColumn(self.dialect.key(c.name), Privacy(c.masked + c.secret), not c.invisible)
             for c in table.columns
         ]
         # SQLite's rowid is another name for an INTEGER PRIMARY KEY.
         keys = [o.privacy for o, c in zip(outputs, table.columns, strict=True) if c.identity]
         rowid = keys[0] if keys and self.dialect.rowid_is_identity else Privacy.CLEAR
-        outputs += [Output(name, rowid, starred=False) for name in self.dialect.pseudo_columns]
+        outputs += [
+            OutputColumn(name, rowid, starred=False) for name in self.dialect.pseudo_columns
+        ]
         self.private_names.update(output.name for output in outputs if output.privacy)
         return Relation(tuple(outputs))
 
     def projection(self, nodes: Iterable[exp.Expr], scope: Scope) -> Relation:
-        outputs: list[Output] = []
+        outputs: list[OutputColumn] = []
         is_open, ordered = False, True
         for node in nodes:
             if isinstance(node, exp.Star | exp.Column) and node.is_star:
@@ -116,7 +118,7 @@ class Lineage(Uses):
                     raise refusals.too_wide()
                 ordered &= not (scope.merged and isinstance(node, exp.Star))
                 continue
-            output = Output(self._name(node), self.value(node.unalias(), scope))
+            output = OutputColumn(self._name(node), self.value(node.unalias(), scope))
             is_open |= isinstance(node, exp.Dot) and node.is_star
             outputs.append(output)
             if isinstance(node, exp.Alias):
@@ -221,7 +223,7 @@ class Lineage(Uses):
         elif isinstance(node, exp.Table | exp.Lateral | exp.Unnest):
             parts = [part for part in node.iter_expressions() if part.arg_key not in _PLACEMENT]
             privacy = self.use(parts, scope)
-            relation = Relation((Output(None, privacy),), open=True)
+            relation = Relation((OutputColumn(None, privacy),), open=True)
             name = name or (node.this.name.lower() if node.this else "unnest")
         else:
             raise refusals.unsupported(node)

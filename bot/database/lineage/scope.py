@@ -18,7 +18,7 @@ class Privacy(IntEnum):
 
 
 @dataclass(frozen=True)
-class Output:
+class OutputColumn:
     name: str | None  # the dialect's key; None where the engine makes a name up
     privacy: Privacy = Privacy.CLEAR
     starred: bool = True  # part of SELECT *
@@ -26,7 +26,7 @@ class Output:
 
 @dataclass(frozen=True)
 class Relation:
-    outputs: tuple[Output, ...] = ()
+    outputs: tuple[OutputColumn, ...] = ()
     open: bool = False  # it has other columns too, such as a table function's
     ordered: bool = True  # `outputs` are in the engine's own order
 
@@ -41,28 +41,28 @@ class Relation:
             names[output.name] = max(output.privacy, names.get(output.name, Privacy.CLEAR))
         return names
 
-    def stray(self, name: str) -> Privacy:
+    def implicit_privacy(self, name: str) -> Privacy:
         """The privacy of a column that the engine itself may have given this name."""
         unnamed = self.by_name.get(None, Privacy.CLEAR)
-        return max(unnamed, self.unclear) if _MADE_UP.search(name) else unnamed
+        return max(unnamed, self.mixed_privacy) if _MADE_UP.search(name) else unnamed
 
     @property
     def positional(self) -> bool:
         return self.ordered and not self.open
 
     @property
-    def unclear(self) -> Privacy:
+    def mixed_privacy(self) -> Privacy:
         """The privacy of a column that could be any of these, or all of them."""
         return Privacy.BLENDED if self.privacy else Privacy.CLEAR
 
     def at(self, position: int) -> Privacy:
         known = self.positional and 0 <= position < len(self.outputs)
-        return self.outputs[position].privacy if known else self.unclear
+        return self.outputs[position].privacy if known else self.mixed_privacy
 
     def renamed(self, names: Sequence[str]) -> "Relation":
         if not names:
             return self
-        renamed = [Output(name, self.at(position)) for position, name in enumerate(names)]
+        renamed = [OutputColumn(name, self.at(position)) for position, name in enumerate(names)]
         rest = self.outputs[len(names) :] if self.positional else self.outputs
         return replace(self, outputs=(*renamed, *rest))
 
@@ -72,12 +72,12 @@ class Relation:
             return self
         aligned = self.positional and other.positional and len(self.outputs) == len(other.outputs)
         outputs = [
-            Output(
+            OutputColumn(
                 output.name, _blend(output.privacy, other.at(at)) if aligned else Privacy.BLENDED
             )
             for at, output in enumerate(self.outputs)
         ]
-        return replace(self, outputs=tuple(outputs or [Output(None, Privacy.BLENDED)]))
+        return replace(self, outputs=tuple(outputs or [OutputColumn(None, Privacy.BLENDED)]))
 
     def masks(self, names: Sequence[str]) -> list[Privacy]:
         """The privacy of each column that the engine really returned, given their keys."""
@@ -91,7 +91,10 @@ class Relation:
         missing = Counter(output.name for output in self.outputs) - Counter(names)
         if any(self.by_name[name] for name in missing):
             return [Privacy.BLENDED] * len(names)
-        return [max(self.stray(name), self.by_name.get(name, Privacy.BLENDED)) for name in names]
+        return [
+            max(self.implicit_privacy(name), self.by_name.get(name, Privacy.BLENDED))
+            for name in names
+        ]
 
 
 OPEN = Relation(open=True)
@@ -144,7 +147,7 @@ class Scope:
     def column(self, table: str | None, name: str) -> Privacy | None:
         """Engines differ on which match wins, so the most private one counts."""
         found: list[Privacy] = []
-        stray = Privacy.CLEAR
+        implicit_privacy = Privacy.CLEAR
         for scope in self.outwards():
             sources = [source for source in scope.sources if table in (None, source.name)]
             here = [s.relation.by_name[name] for s in sources if name in s.relation.by_name]
@@ -153,5 +156,10 @@ class Scope:
             found += here
             if table is None and name in scope.aliases:
                 found.append(scope.aliases[name])
-            stray = max([stray, *(s.relation.stray(name) for s in sources if not s.label)])
-        return max(stray, *found) if found else None
+            implicit_privacy = max(
+                [
+                    implicit_privacy,
+                    *(s.relation.implicit_privacy(name) for s in sources if not s.label),
+                ]
+            )
+        return max(implicit_privacy, *found) if found else None

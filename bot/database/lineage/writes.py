@@ -7,7 +7,7 @@ from sqlglot import exp
 from bot.database.errors import Refused
 from bot.database.lineage import refusals
 from bot.database.lineage.query import Lineage
-from bot.database.lineage.scope import Output, Relation, Scope, Source
+from bot.database.lineage.scope import OutputColumn, Relation, Scope, Source
 from bot.database.schema import Table
 from bot.i18n import _
 
@@ -68,7 +68,7 @@ def _upsert(
     lineage: Lineage, conflict: exp.Expr, rows: exp.Expr | None, table: Table, scope: Scope
 ) -> None:
     # The proposed row comes from the statement, so nothing in it is masked.
-    proposed = Relation(tuple(Output(lineage.dialect.key(c.name)) for c in table.columns))
+    proposed = Relation(tuple(OutputColumn(lineage.dialect.key(c.name)) for c in table.columns))
     scope.sources.append(Source("excluded", proposed))
     if lineage.dialect.upsert_sees_source and rows:
         if rows.alias:
@@ -198,7 +198,7 @@ def _check_column(lineage: Lineage, name: exp.Expr, table: Table) -> None:
 
 
 def _source(table: Table) -> Source:
-    return Source(None, Relation(tuple(Output(column.name) for column in table.columns)))
+    return Source(None, Relation(tuple(OutputColumn(column.name) for column in table.columns)))
 
 
 def _several_targets() -> Refused:

@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import TokenType
 
 from bot.database.catalog.catalog import Catalog
-from bot.database.dialects.interface.driver import Connection, Stream
+from bot.database.dialects.interface.driver import Connection, RowStream
 from bot.database.effects import Action
 from bot.database.pool import Connections
 from bot.database.reading.csv_file import CsvFile
@@ -121,12 +121,12 @@ class Reader:
         with self._dialect.stream(connection, own.set_to(count + 1), count + 1) as stream:
             return len(_first_rows(stream, count + 1)[0]) > count
 
-    def _masked(self, statement: Statement, stream: Stream) -> list[bool]:
+    def _masked(self, statement: Statement, stream: RowStream) -> list[bool]:
         keys = [self._dialect.key(name) for name in stream.names]
         return [bool(privacy) for privacy in statement.result.masks(keys)]
 
 
-def _first_rows(stream: Stream, count: int) -> tuple[list[Row], list[bool]]:
+def _first_rows(stream: RowStream, count: int) -> tuple[list[Row], list[bool]]:
     """Up to `count` rows with huge cells shortened, and which columns are numeric."""
     rows: list[Row] = []
     kinds: list[set[type]] = [set() for _name in stream.names]
@@ -145,7 +145,7 @@ def _masked_row(row: Row, masked: Sequence[bool]) -> Row:
     return tuple(MASK if hide else value for value, hide in zip(row, masked, strict=True))
 
 
-def _write_csv(stream: Stream, masked: list[bool], limit: int, out: TextIO) -> tuple[int, bool]:
+def _write_csv(stream: RowStream, masked: list[bool], limit: int, out: TextIO) -> tuple[int, bool]:
     file, written = CsvFile(out, stream.names), 0
     for batch in stream.batches:
         kept = batch[: limit - written]

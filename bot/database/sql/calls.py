@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import Connection
 from bot.database.sql.parsing import Parsed
 
@@ -24,10 +24,10 @@ VOLATILE_FUNCTIONS = RANDOM_FUNCTIONS | frozenset(
 _SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "values", "where"])
 
 
-def calls_in(dialect: Dialect, parsed: Parsed) -> set[Call]:
+def calls_in(dialect: Dialect, parsed: Parsed) -> set[FunctionCall]:
     """Every name before a parenthesis. Tokens miss no call, whatever the parser made of it."""
     tokens = parsed.tokens
-    calls: set[Call] = set()
+    calls: set[FunctionCall] = set()
     places = [
         at
         for at in range(len(tokens) - 1)
@@ -44,18 +44,18 @@ def calls_in(dialect: Dialect, parsed: Parsed) -> set[Call]:
         in_from = node is not None and isinstance(node.parent, exp.Table | exp.Lateral)
         qualified = at > 1 and tokens[at - 1].token_type == TokenType.DOT
         schema = _key(dialect, tokens[at - 2]) if qualified else None
-        calls.add(Call(schema, _key(dialect, tokens[at]), node is not None, in_from))
+        calls.add(FunctionCall(schema, _key(dialect, tokens[at]), node is not None, in_from))
     return calls
 
 
 def forbidden_calls(
     dialect: Dialect,
     connection: Connection,
-    calls: Iterable[Call],
+    calls: Iterable[FunctionCall],
     permitted: Collection[str],
     *,
     writes: bool,
-) -> list[Call]:
+) -> list[FunctionCall]:
     """`permitted` holds the policy's names: "function" or "schema.function"."""
     names = {name.lower() for name in permitted}
     asked = [

@@ -20,7 +20,7 @@ _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
 
 
 @dataclass(frozen=True)
-class Span:
+class SqlFragment:
     source: str
     tokens: Sequence[Token]
     edits: Edits = field(default_factory=dict)

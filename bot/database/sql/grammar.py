@@ -60,7 +60,7 @@ def _is_name(tokens: Sequence[Token], at: int, text: str) -> bool:
     return word in _UNRESERVED and after in _AFTER_A_NAME and before not in _BEFORE_A_KEYWORD
 
 
-class _Adjusted(Parser):
+class _AdjustedParser(Parser):
     _reread = 0
 
     def _retreat(self, index: int) -> None:
@@ -94,4 +94,4 @@ def _parser(grammar: str) -> type[Parser]:
     base = sqlglot.Dialect.get_or_raise(grammar).parser_class
     # sqlglot's own builders drop or rewrite arguments, and read f(a -> 'b') as a lambda.
     lambdas = {kind: build for kind, build in base.LAMBDAS.items() if kind != TokenType.ARROW}
-    return type("LiteralParser", (_Adjusted, base), {"FUNCTIONS": {}, "LAMBDAS": lambdas})
+    return type("LiteralParser", (_AdjustedParser, base), {"FUNCTIONS": {}, "LAMBDAS": lambdas})

@@ -6,12 +6,12 @@ import pytest
 from bot.database.catalog.catalog import Catalog
 from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.dialect import Inspector
-from bot.database.dialects.interface.driver import Trouble
+from bot.database.dialects.interface.driver import FaultKind
 from bot.database.dialects.mssql.dialect import SQLServer
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.reading.reader import own_limit
-from bot.database.schema import Column, Listed, Table, TableName
+from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.database.vetting import Vetter
 
 TABLES = {
@@ -25,7 +25,7 @@ class Shop(Inspector):
         return 1
 
     def listing(self, connection, schemas):
-        return [Listed(TableName("dbo", name), default=True) for name in TABLES]
+        return [TableEntry(TableName("dbo", name), default=True) for name in TABLES]
 
     def table(self, connection, name):
         return Table(name, name.name, tuple(Column(each, "int") for each in TABLES[name.name]))
@@ -129,10 +129,10 @@ def test_top_is_raised_by_one():
 def test_errors_are_sorted_and_lose_their_values():
     fault = SQLServer(Limits()).fault
     duplicate = b"Violation of UNIQUE KEY constraint 'u'. The duplicate key value is (a@b).DB-Lib"
-    assert fault(pymssql.IntegrityError(2627, duplicate)).discreet.endswith("constraint 'u'.")
-    assert fault(pymssql.OperationalError(1205, b"victim")).kind == Trouble.CONFLICT
-    assert fault(pymssql.OperationalError((20009, b"unavailable"))).kind == Trouble.LOST
-    assert fault(pymssql.OperationalError(50000, b"a@b")).discreet is None
+    assert fault(pymssql.IntegrityError(2627, duplicate)).redacted.endswith("constraint 'u'.")
+    assert fault(pymssql.OperationalError(1205, b"victim")).kind == FaultKind.CONFLICT
+    assert fault(pymssql.OperationalError((20009, b"unavailable"))).kind == FaultKind.LOST
+    assert fault(pymssql.OperationalError(50000, b"a@b")).redacted is None
 
 
 @pytest.mark.parametrize(

@@ -3,17 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.database.changes.apply.recover import count_twins
-from bot.database.changes.apply.verify import Witness, matched, surprise
+from bot.database.changes.apply.recover import count_duplicates
+from bot.database.changes.apply.verify import WriteVerifier, find_mismatch, match_planned
 from bot.database.changes.delta import Delta
-from bot.database.changes.display import masked_columns, spelled, touched_keys, unexpected
+from bot.database.changes.display import (
+    describe_rows,
+    masked_columns,
+    other_rows_changed,
+    touched_keys,
+)
 from bot.database.changes.forecast.chosen_rows import may_pick_freely
 from bot.database.changes.forecast.statement import Forecast, forecast
 from bot.database.changes.formats import (
     Images,
     Observed,
     Plan,
-    Step,
+    PlanStep,
     Triggers,
     dump_images,
     dump_observed,
@@ -29,15 +34,15 @@ from bot.database.vetting import Vetter
 from bot.i18n import _
 
 
-class Ripples:
+class TriggerEffects:
     """Made before the first write, when a row that differs can only be someone else's doing."""
 
-    def __init__(self, work: Workspace, steps: Sequence[Step]) -> None:
-        self._work = work
+    def __init__(self, workspace: Workspace, steps: Sequence[PlanStep]) -> None:
+        self._workspace = workspace
         self._firing = [
             number
             for number, step in enumerate(steps)
-            if any(triggers_on(work.table(delta.table), delta.action) for delta in step.deltas)
+            if any(triggers_on(workspace.table(delta.table), delta.action) for delta in step.deltas)
         ]
         self._intact = {
             (number, place)
@@ -47,7 +52,7 @@ class Ripples:
             if delta.action is Action.DELETE and self._is_as_shown(delta)
         }
 
-    def step(self, number: int, step: Step) -> Step:
+    def step(self, number: int, step: PlanStep) -> PlanStep:
         """With the rows that it deletes as the earlier steps' triggers have left them."""
         deltas = [
             replace(delta, before=self._now(delta, delta.before))
@@ -55,7 +60,7 @@ class Ripples:
             else delta
             for place, delta in enumerate(step.deltas)
         ]
-        return Step(step.sql, deltas)
+        return PlanStep(step.sql, deltas)
 
     def images(self, number: int, images: Sequence[Delta]) -> list[Delta]:
         """With the rows that a step inserted as the later steps' triggers have left them."""
@@ -68,28 +73,28 @@ class Ripples:
         ]
 
     def _is_as_shown(self, delta: Delta) -> bool:
-        names = tuple(name for name in delta.before.columns if name not in delta.loose)
+        names = tuple(name for name in delta.before.columns if name not in delta.trigger_owned)
         now = self._now(delta, delta.before)
         return now is not delta.before and now.pick(names) == delta.before.pick(names)
 
     def _now(self, delta: Delta, rows: Frame) -> Frame:
         """Unchanged where the rows cannot all be found by a key."""
-        table = self._work.table(delta.table)
-        found = list(filter(None, self._work.current(table, rows))) if key_of(table) else []
+        table = self._workspace.table(delta.table)
+        found = list(filter(None, self._workspace.current(table, rows))) if key_of(table) else []
         whole = len(found) == len(rows.rows)
         return Frame(names_of(table), found).only(rows.columns) if whole else rows
 
 
-class Attempt:
-    def __init__(self, work: Workspace, vetter: Vetter, plan: Plan) -> None:
-        self._work = work
+class PlanExecution:
+    def __init__(self, workspace: Workspace, vetter: Vetter, plan: Plan) -> None:
+        self._workspace = workspace
         self._vetter = vetter
         self._plan = plan
-        self._surprises: list[Delta] = []
+        self._mismatches: list[Delta] = []
         self._triggers: Triggers = {}
         self._new_keys: list[str] = []
         self._hidden: list[str] = []  # tables that a foreign key's error could name
-        self._discreet = False  # whether an error could quote a masked value
+        self._redact_errors = False  # whether an error could quote a masked value
 
     def run(self) -> Receipt:
         try:
@@ -97,27 +102,29 @@ class Attempt:
             steps = self._run_steps()
         except (Drifted, Refused) as moved:
             raise Drifted(str(moved), self._observed()) from None
-        if self._surprises:
-            raise Drifted(self._describe_surprises(), self._observed())
-        writes = self._work.writes
+        if self._mismatches:
+            raise Drifted(self._describe_mismatches(), self._observed())
+        writes = self._workspace.writes
         transaction = writes.before_commit()
-        twins = [] if transaction else count_twins(self._work, steps)
-        images = Images(steps, self._plan.zone, transaction, twins)
-        return Receipt(dump_images(images), tuple(self._new_keys), touched_keys(self._work, steps))
+        duplicates = [] if transaction else count_duplicates(self._workspace, steps)
+        images = Images(steps, self._plan.zone, transaction, duplicates)
+        return Receipt(
+            dump_images(images), tuple(self._new_keys), touched_keys(self._workspace, steps)
+        )
 
     def explain(self, error: Exception) -> str:
-        dialect = self._work.dialect
-        words = dialect.words(dialect.fault(error), discreet=self._discreet)
+        dialect = self._workspace.dialect
+        words = dialect.error_text(dialect.fault(error), redact=self._redact_errors)
         for name in self._hidden:
             words = words.replace(name, "…")
         return words
 
     def _require_same_definitions(self) -> None:
-        tables = [self._work.table(name) for name in self._plan.shapes]
-        self._discreet = any(masked_columns(self._work, table) for table in tables)
+        tables = [self._workspace.table(name) for name in self._plan.shapes]
+        self._redact_errors = any(masked_columns(self._workspace, table) for table in tables)
         keys = [key for table in tables for key in (*table.foreign_keys, *table.referenced_by)]
         related = {name for key in keys for name in (key.child, key.parent)}
-        self._hidden = [name.name for name in related if self._work.schema.hidden(name)]
+        self._hidden = [name.name for name in related if self._workspace.schema.hidden(name)]
         self._triggers = {table.id: table.triggers for table in tables}
         for table in tables:
             known = self._plan.triggers[table.id]
@@ -132,48 +139,50 @@ class Attempt:
 
     def _run_steps(self) -> list[list[Delta]]:
         steps = self._plan.steps
-        ripples = Ripples(self._work, steps)
-        done = [self._run_step(ripples.step(number, step)) for number, step in enumerate(steps)]
-        return [ripples.images(number, images) for number, images in enumerate(done)]
+        trigger_effects = TriggerEffects(self._workspace, steps)
+        done = [
+            self._run_step(trigger_effects.step(number, step)) for number, step in enumerate(steps)
+        ]
+        return [trigger_effects.images(number, images) for number, images in enumerate(done)]
 
-    def _run_step(self, step: Step) -> list[Delta]:
-        work = self._work
+    def _run_step(self, step: PlanStep) -> list[Delta]:
+        workspace = self._workspace
         if self._plan.undo:
-            deltas = forecast_restore(work, step, self._plan.steps)
-            planned = [step.deltas[0], *matched(work, step.deltas[1:], deltas[1:])]
-            witness = Witness(work, deltas)
-            restore(work, deltas[0])
+            deltas = forecast_restore(workspace, step, self._plan.steps)
+            planned = [step.deltas[0], *match_planned(workspace, step.deltas[1:], deltas[1:])]
+            verifier = WriteVerifier(workspace, deltas)
+            restore(workspace, deltas[0])
             shown = [step.deltas[0], *self._narrowed(deltas[1:])]
-            own, *others = self._checked(shown, witness.images(), planned, trusted=True)
+            own, *others = self._checked(shown, verifier.images(), planned, trusted=True)
             return [as_written(own), *others]
-        statement = self._vetter.vet(work.schema, step.sql)
+        statement = self._vetter.vet(workspace.schema, step.sql)
         tables = (*statement.tables, *statement.sources)
-        self._discreet |= any(column.masked for table in tables for column in table.columns)
-        found = forecast(work, statement)
-        planned = matched(work, step.deltas, found.deltas)
+        self._redact_errors |= any(column.masked for table in tables for column in table.columns)
+        found = forecast(workspace, statement)
+        planned = match_planned(workspace, step.deltas, found.deltas)
         images = self._execute(found)
         # Values that differ because other rows were picked must not be offered for approval.
         trusted = found.insert is not None or not may_pick_freely(found.statement)
         return self._checked(self._narrowed(found.deltas), images, planned, trusted)
 
     def _narrowed(self, deltas: Sequence[Delta]) -> list[Delta]:
-        return [delta.narrowed(self._work.table(delta.table)) for delta in deltas]
+        return [delta.narrowed(self._workspace.table(delta.table)) for delta in deltas]
 
     def _execute(self, found: Forecast) -> list[Delta]:
-        writes, table, names = self._work.writes, found.table, found.returned
+        writes, table, names = self._workspace.writes, found.table, found.returned
         returns = bool(names) and writes.can_return(table)
-        witness = Witness(self._work, found.deltas, returns)
+        verifier = WriteVerifier(self._workspace, found.deltas, returns)
         sql = found.statement.sql
         if returns and found.insert:
             head, tail = str(found.insert.head), str(found.insert.tail)
             sql = writes.returning(head, tail, columns_of(table, names))
         count, rows = writes.write(sql)
-        if count not in _expected_counts(self._work, found):
-            raise unexpected(table)
+        if count not in _expected_counts(self._workspace, found):
+            raise other_rows_changed(table)
         generated = bool(names and key_of(table))
         if generated and not returns:
             rows = writes.generated_keys(count)
-        images = witness.images(Frame(names, rows) if returns or generated else None)
+        images = verifier.images(Frame(names, rows) if returns or generated else None)
         if generated:
             self._note_keys(found, images)
         return images
@@ -182,11 +191,11 @@ class Attempt:
         self, deltas: Sequence[Delta], images: list[Delta], planned: Sequence[Delta], trusted: bool
     ) -> list[Delta]:
         for delta, image, shown in zip(deltas, images, planned, strict=True):
-            table = self._work.table(delta.table)
-            if (found := surprise(table, delta, image, shown)) is not None:
+            table = self._workspace.table(delta.table)
+            if (found := find_mismatch(table, delta, image, shown)) is not None:
                 if not trusted:
-                    raise unexpected(table)
-                self._surprises.append(found)  # and go on, so that one fresh card has them all
+                    raise other_rows_changed(table)
+                self._mismatches.append(found)  # and go on, so that one fresh card has them all
         return images
 
     def _note_keys(self, found: Forecast, images: list[Delta]) -> None:
@@ -195,27 +204,29 @@ class Attempt:
             if delta.action is Action.INSERT and not delta.knows(key):
                 first = Frame(image.after.columns, image.after.rows[:SAMPLE_ROWS]).only(key)
                 self._new_keys += [
-                    f"{table.label}.{row}" for row in spelled(self._work, table, first)
+                    f"{table.label}.{row}" for row in describe_rows(self._workspace, table, first)
                 ]
 
     def _observed(self) -> bytes:
-        seen = [delta for delta in (*self._surprises, *self._plan.deltas) if delta.seen]
-        return dump_observed(Observed(seen, self._triggers))
+        observed = [delta for delta in (*self._mismatches, *self._plan.deltas) if delta.observed]
+        return dump_observed(Observed(observed, self._triggers))
 
-    def _describe_surprises(self) -> str:
-        tables = dict.fromkeys(self._work.table(delta.table).label for delta in self._surprises)
+    def _describe_mismatches(self) -> str:
+        tables = dict.fromkeys(
+            self._workspace.table(delta.table).label for delta in self._mismatches
+        )
         return _(
             "The database stored other values in {tables} than those previewed, "
             "for example because of a trigger."
         ).format(tables=", ".join(tables))
 
 
-def _expected_counts(work: Workspace, found: Forecast) -> range:
+def _expected_counts(workspace: Workspace, found: Forecast) -> range:
     own = [delta for delta in found.deltas if not delta.via]
     count = sum(map(len, own))
     if found.upsert:
         updates = sum(len(delta) for delta in own if delta.action is Action.UPDATE)
-        return range(count, count + updates * (work.writes.upsert_weight - 1) + 1)
+        return range(count, count + updates * (workspace.writes.upsert_weight - 1) + 1)
     # A row that a cascade reaches first may go uncounted. That it is gone is checked apart.
     cascades = found.statement.action is Action.DELETE and bool(found.table.foreign_keys)
     looped = cascades and bool(found.table.referenced_by)

@@ -16,31 +16,31 @@ TRUSTED_SECONDS = 300
 _EITHER = {Verdict.COMMITTED, Verdict.ROLLED_BACK}
 
 
-def count_twins(work: Workspace, steps: Sequence[Sequence[Delta]]) -> list[Delta]:
+def count_duplicates(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> list[Delta]:
     """For each keyless table, all rows that now equal one that the change added or removed."""
     counted = []
     for name, deltas in _by_table(steps).items():
-        table = work.table(name)
+        table = workspace.table(name)
         if not key_of(table):
             before, after = _net(deltas, names_of(table))
-            twins = work.twins(table, Frame(names_of(table), [*before, *after]))
-            counted.append(Delta(name, Action.INSERT, after=twins))
+            duplicates = workspace.duplicate_rows(table, Frame(names_of(table), [*before, *after]))
+            counted.append(Delta(name, Action.INSERT, after=duplicates))
     return counted
 
 
-def judge_by_rows(work: Workspace, images: Images) -> Verdict:
+def judge_by_rows(workspace: Workspace, images: Images) -> Verdict:
     """The workspace's reads must wait for the locks of the transaction in doubt."""
     possible = set(_EITHER)
-    twins = {delta.table: delta.after for delta in images.twins}
+    duplicates = {delta.table: delta.after for delta in images.duplicate_rows}
     for name, deltas in _by_table(images.steps).items():
-        table = work.schema.table(name)
+        table = workspace.schema.table(name)
         kept = distinct(deltas[0].before.columns, deltas[0].after.columns)
         if table is None or not set(key_of(table)) <= set(kept) <= set(names_of(table)):
             return Verdict.UNKNOWN
         if key_of(table):
-            possible &= _by_keys(work, table, deltas)
-        elif name in twins:
-            possible &= _by_twins(work, table, deltas, twins[name])
+            possible &= _by_keys(workspace, table, deltas)
+        elif name in duplicates:
+            possible &= _by_duplicates(workspace, table, deltas, duplicates[name])
         else:
             return Verdict.UNKNOWN
     if possible == _EITHER:
@@ -48,7 +48,7 @@ def judge_by_rows(work: Workspace, images: Images) -> Verdict:
     return possible.pop() if possible else Verdict.UNKNOWN
 
 
-def _by_keys(work: Workspace, table: Table, deltas: list[Delta]) -> set[Verdict]:
+def _by_keys(workspace: Workspace, table: Table, deltas: list[Delta]) -> set[Verdict]:
     key = key_of(table)
     if all(delta.action is Action.UPDATE for delta in deltas):
         names = distinct(key, *(delta.assigned for delta in deltas))
@@ -56,13 +56,17 @@ def _by_keys(work: Workspace, table: Table, deltas: list[Delta]) -> set[Verdict]
         names = distinct(deltas[0].before.columns, deltas[0].after.columns)
     before, after = _net(deltas, names)
     keys = Frame(names, [*before, *after]).pick(key)
-    return _fitting(Counter(work.find(table, key, keys, only=names).rows), before, after)
+    return _fitting(Counter(workspace.find(table, key, keys, only=names).rows), before, after)
 
 
-def _by_twins(work: Workspace, table: Table, deltas: list[Delta], twins: Frame) -> set[Verdict]:
-    removed, added = _net(deltas, twins.columns)
-    now = work.twins(table, Frame(twins.columns, [*removed, *added])).pick(twins.columns)
-    after = Counter(twins.rows)
+def _by_duplicates(
+    workspace: Workspace, table: Table, deltas: list[Delta], duplicates: Frame
+) -> set[Verdict]:
+    removed, added = _net(deltas, duplicates.columns)
+    now = workspace.duplicate_rows(table, Frame(duplicates.columns, [*removed, *added])).pick(
+        duplicates.columns
+    )
+    after = Counter(duplicates.rows)
     return _fitting(Counter(now), after + removed - added, after)
 
 

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.database.changes.delta import Delta
-from bot.database.changes.display import listed, masked_columns, name_rows, spelled, unexpected
+from bot.database.changes.display import (
+    describe_rows,
+    join_truncated,
+    masked_columns,
+    name_rows,
+    other_rows_changed,
+)
 from bot.database.changes.forecast.volatility import trigger_stamps
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
@@ -13,19 +19,21 @@ from bot.database.frame import Frame, Values, distinct, pair_up, same_rows, with
 from bot.database.schema import Names, Table, identity, key_of, names_of
 from bot.i18n import _
 
+_DETAILED = 5
 
-class Witness:
+
+class WriteVerifier:
     """Made just before a step runs. Rows without a key can only be told by counting twins."""
 
     def __init__(
-        self, work: Workspace, deltas: Sequence[Delta], returns_rows: bool = False
+        self, workspace: Workspace, deltas: Sequence[Delta], returns_rows: bool = False
     ) -> None:
-        self._work = work
+        self._workspace = workspace
         self._deltas = deltas
-        self._twins = {
-            place: work.twins(table, _traces(table, delta))
+        self._duplicates = {
+            place: workspace.duplicate_rows(table, _lookup_values(table, delta))
             for place, delta in enumerate(deltas)
-            if not key_of(table := work.table(delta.table))
+            if not key_of(table := workspace.table(delta.table))
             and not (returns_rows and delta.action is Action.INSERT)
         }
 
@@ -34,7 +42,7 @@ class Witness:
         inserted = self._inserted(returned) if returned else {}
         images = []
         for place, delta in enumerate(self._deltas):
-            table = self._work.table(delta.table)
+            table = self._workspace.table(delta.table)
             if delta.action is Action.DELETE:
                 self._require_gone(place, table, delta)
                 images.append(delta)
@@ -42,39 +50,41 @@ class Witness:
             names = _changeable(table, delta)
             rows = inserted[place] if place in inserted else self._written(place, table, delta)
             if None in rows:
-                raise unexpected(table)
+                raise other_rows_changed(table)
             after = Frame(names, rows)  # type: ignore[arg-type]
-            images.append(replace(delta, after=after, late={}, loose=(), seen=None))
+            images.append(
+                replace(delta, after=after, runtime_values={}, trigger_owned=(), observed=None)
+            )
         return images
 
     def _require_gone(self, place: int, table: Table, delta: Delta) -> None:
         if key := key_of(table):
-            gone = not self._work.find(table, key, delta.before.pick(key), only=key).rows
+            gone = not self._workspace.find(table, key, delta.before.pick(key), only=key).rows
         else:
-            expected = without(self._twins[place], names_of(table), delta.before)
-            gone = same_rows(self._work.twins(table, delta.before).rows, expected)
+            expected = without(self._duplicates[place], names_of(table), delta.before)
+            gone = same_rows(self._workspace.duplicate_rows(table, delta.before).rows, expected)
         if not gone:
-            raise unexpected(table)
+            raise other_rows_changed(table)
 
     def _written(self, place: int, table: Table, delta: Delta) -> Sequence[Values | None]:
-        traces = _traces(table, delta)
+        lookup = _lookup_values(table, delta)
         if key_of(table):
-            return self._work.current(table, traces, _changeable(table, delta))
-        names, others = names_of(table), self._twins[place]
+            return self._workspace.current(table, lookup, _changeable(table, delta))
+        names, others = names_of(table), self._duplicates[place]
         if delta.before.rows:
             others = Frame(names, without(others, names, delta.before))
-        made = without(self._work.twins(table, traces), names, others)
-        return pair_up(traces.rows, Frame(names, made), traces.columns)
+        made = without(self._workspace.duplicate_rows(table, lookup), names, others)
+        return pair_up(lookup.rows, Frame(names, made), lookup.columns)
 
     def _inserted(self, returned: Frame) -> dict[int, Sequence[Values | None]]:
         """Pairs the new rows with the forecast ones by their values, and the rest in order."""
-        table = self._work.table(self._deltas[0].table)
+        table = self._workspace.table(self._deltas[0].table)
         names, key = names_of(table), key_of(table)
         for delta in self._deltas:
             if delta.action is Action.UPDATE and delta.table == table.id and key:
                 updated = Frame(key, delta.result(key))
                 returned = Frame(key, without(returned, key, updated))
-        found = self._work.current(table, returned) if key else returned.rows
+        found = self._workspace.current(table, returned) if key else returned.rows
         spare = Frame(names, [row for row in found if row])
         paired: dict[int, list[Values | None]] = {}
         for place, delta in enumerate(self._deltas):
@@ -89,17 +99,17 @@ class Witness:
         return {n: [row or next(rest, None) for row in rows] for n, rows in paired.items()}
 
 
-def surprise(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta | None:
+def find_mismatch(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta | None:
     """The forecast with the values that were really written, unless the card showed those."""
     if delta.action is Action.DELETE:
         return None
-    checked = tuple(name for name in delta.after.columns if name not in planned.loose)
+    checked = tuple(name for name in delta.after.columns if name not in planned.trigger_owned)
     actual = image.after.only(checked)
-    if planned.seen is None and actual.rows == delta.after.pick(checked):
+    if planned.observed is None and actual.rows == delta.after.pick(checked):
         return None
-    seen = delta.after.beside(actual).only(delta.after.columns)
-    found = replace(delta, seen=seen)
-    if same_rows(_claims(found, checked), _claims(planned, checked)):
+    observed = delta.after.beside(actual).only(delta.after.columns)
+    found = replace(delta, observed=observed)
+    if same_rows(_outcome_rows(found, checked), _outcome_rows(planned, checked)):
         return None
     # No card can show the time, or whatever else a trigger makes different at every try.
     varying = [
@@ -108,9 +118,9 @@ def surprise(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta 
         if table.triggers
         and name not in key_of(table)
         and (name in trigger_stamps(table) or _was_overridden(planned, name))
-        and not same_rows(_claims(found, (name,)), _claims(planned, (name,)))
+        and not same_rows(_outcome_rows(found, (name,)), _outcome_rows(planned, (name,)))
     ]
-    return replace(found, loose=(*planned.loose, *varying))
+    return replace(found, trigger_owned=(*planned.trigger_owned, *varying))
 
 
 def _was_overridden(planned: Delta, name: str) -> bool:
@@ -125,11 +135,11 @@ def _changeable(table: Table, delta: Delta) -> Names:
     return distinct(key_of(table), delta.after.columns, delta.assigned, own)
 
 
-def _claims(delta: Delta, names: Names) -> Sequence[Values]:
+def _outcome_rows(delta: Delta, names: Names) -> Sequence[Values]:
     return replace(delta, after=delta.outcome.only(names)).pairs()
 
 
-def _traces(table: Table, delta: Delta) -> Frame:
+def _lookup_values(table: Table, delta: Delta) -> Frame:
     """Values by which the rows can be found once the step has run."""
     if delta.action is Action.DELETE:
         return delta.before
@@ -137,60 +147,63 @@ def _traces(table: Table, delta: Delta) -> Frame:
         column.name
         for column in table.columns
         if delta.knows((column.name,))
-        and not (column.generated or column.auto_updated or column.name in delta.loose)
+        and not (column.generated or column.auto_updated or column.name in delta.trigger_owned)
         # A trigger may have had the last word on any column that the statement does not set.
         and not (table.triggers and column.name not in delta.after.columns)
     )
     return Frame(names, delta.result(names))
 
 
-_DETAILED = 5
-
-
-def matched(work: Workspace, planned: Sequence[Delta], found: Sequence[Delta]) -> list[Delta]:
+def match_planned(
+    workspace: Workspace, planned: Sequence[Delta], found: Sequence[Delta]
+) -> list[Delta]:
     """The planned delta for each found one. Raises Drifted unless they are the same change."""
     left = list(planned)
     pairs: list[Delta] = []
     moved: list[str] = []
     for whole in found:
-        delta = whole.narrowed(work.table(whole.table))
-        kin = [each for each in left if (each.form, each.late) == (delta.form, delta.late)]
-        twin = next((each for each in kin if each.agrees_with(delta)), None)
-        if twin is None:
-            moved += _differences(work, kin[0] if kin else delta.at([]), delta)
-        if kin:
-            pairs.append(kin[0] if twin is None else twin)
+        delta = whole.narrowed(workspace.table(whole.table))
+        similar = [
+            each
+            for each in left
+            if (each.signature, each.runtime_values) == (delta.signature, delta.runtime_values)
+        ]
+        same = next((each for each in similar if each.agrees_with(delta)), None)
+        if same is None:
+            moved += _differences(workspace, similar[0] if similar else delta.at([]), delta)
+        if similar:
+            pairs.append(similar[0] if same is None else same)
             left = [each for each in left if each is not pairs[-1]]
     for delta in left:
-        moved += _differences(work, delta, delta.at([]))
+        moved += _differences(workspace, delta, delta.at([]))
     if moved:
         raise Drifted(" ".join(moved))
     return pairs
 
 
-def _differences(work: Workspace, then: Delta, now: Delta) -> Iterator[str]:
-    table = work.table(now.table)
+def _differences(workspace: Workspace, then: Delta, now: Delta) -> Iterator[str]:
+    table = workspace.table(now.table)
     old, new = (d.after if d.action is Action.INSERT else d.before for d in (then, now))
     key = identity(table) if now.knows(identity(table)) else new.columns
     joined, gone = without(new, key, old), without(old, key, new)
     if joined:
-        rows = name_rows(work, table, Frame(new.columns, joined))
+        rows = name_rows(workspace, table, Frame(new.columns, joined))
         yield _("More rows of {table} are affected now: {rows}.").format(
             table=table.label, rows=rows
         )
     if gone:
-        rows = name_rows(work, table, Frame(old.columns, gone))
+        rows = name_rows(workspace, table, Frame(old.columns, gone))
         yield _("Rows of {table} are no longer affected: {rows}.").format(
             table=table.label, rows=rows
         )
-    edits = _edits(work, table, old, new) if key == key_of(table) else ""
+    edits = _edits(workspace, table, old, new) if key == key_of(table) else ""
     if edits:
         yield _("Values in {table} have changed: {rows}.").format(table=table.label, rows=edits)
     elif not (joined or gone):
         yield _("The values to be written to {table} are different now.").format(table=table.label)
 
 
-def _edits(work: Workspace, table: Table, old: Frame, new: Frame) -> str:
+def _edits(workspace: Workspace, table: Table, old: Frame, new: Frame) -> str:
     """As in `id = 2 (status = Pending → status = Paid)`. A masked column is only named."""
     key = key_of(table)
     earlier = dict(zip(old.pick(key), old.rows, strict=True))
@@ -199,12 +212,12 @@ def _edits(work: Workspace, table: Table, old: Frame, new: Frame) -> str:
         for values, row in zip(new.pick(key), new.rows, strict=True)
         if earlier.get(values, row) != row
     ]
-    texts, masked = [], masked_columns(work, table)
+    texts, masked = [], masked_columns(workspace, table)
     for then, now in edited[:_DETAILED]:
         both = Frame(new.columns, [then, now])
         names = tuple(n for n, a, b in zip(new.columns, then, now, strict=True) if a != b)
         visible = tuple(name for name in names if name not in masked)
-        parts = [" → ".join(spelled(work, table, both.only(visible)))] if visible else []
+        parts = [" → ".join(describe_rows(workspace, table, both.only(visible)))] if visible else []
         change = ", ".join([*parts, *(name for name in names if name in masked)])
-        texts.append(f"{spelled(work, table, both.only(key))[0]} ({change})")
-    return listed(texts, len(edited))
+        texts.append(f"{describe_rows(workspace, table, both.only(key))[0]} ({change})")
+    return join_truncated(texts, len(edited))

@@ -7,7 +7,7 @@ from operator import itemgetter
 from sqlglot import exp
 
 from bot.database.changes.delta import Delta
-from bot.database.changes.forecast.volatility import is_constant, is_late
+from bot.database.changes.forecast.volatility import is_constant, is_runtime_value
 from bot.database.changes.workspace import Workspace
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.writes import Writes
@@ -15,7 +15,7 @@ from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values, distinct, project
 from bot.database.schema import Column, Names, Table, key_of, names_of, unique_keys
-from bot.database.sql.fragment import Edits, Span
+from bot.database.sql.fragment import Edits, SqlFragment
 from bot.database.vetting import Statement
 from bot.i18n import _
 
@@ -26,33 +26,33 @@ _MAX_EXPANSION = 2_000_000  # characters, once assignments are written into thos
 class Assignment:
     column: Column
     sql: str
-    late: bool = False  # then `sql` is only for people
+    at_runtime: bool = False  # then `sql` is only for people
 
 
-def assignment(column: Column, value: Span) -> Assignment:
+def assignment(column: Column, value: SqlFragment) -> Assignment:
     if len(value) == 1 and value.word(0) == "DEFAULT":
         return default_for(column)
-    if is_late(value, column):
-        return Assignment(column, str(Span(value.source, value.tokens)), late=True)
+    if is_runtime_value(value, column):
+        return Assignment(column, str(SqlFragment(value.source, value.tokens)), at_runtime=True)
     return Assignment(column, str(value))
 
 
 def default_for(column: Column) -> Assignment:
     if column.identity or column.generated or (column.auto_updated and not column.default):
-        return Assignment(column, column.expression or "DEFAULT", late=True)
+        return Assignment(column, column.expression or "DEFAULT", at_runtime=True)
     default = column.default or "NULL"
-    return Assignment(column, default, late=not is_constant(default))
+    return Assignment(column, default, at_runtime=not is_constant(default))
 
 
-def known_defaults(work: Workspace, columns: Sequence[Column]) -> Frame:
+def known_defaults(workspace: Workspace, columns: Sequence[Column]) -> Frame:
     """One row, with those of the columns whose default is known in advance."""
-    defaults = [default for default in map(default_for, columns) if not default.late]
-    items = ", ".join(exact_value(work.writes, default) for default in defaults)
-    rows = work.select(f"SELECT {items}") if defaults else [()]
-    return conformed(work.writes, [default.column for default in defaults], rows)
+    defaults = [default for default in map(default_for, columns) if not default.at_runtime]
+    items = ", ".join(exact_value(workspace.writes, default) for default in defaults)
+    rows = workspace.select(f"SELECT {items}") if defaults else [()]
+    return conformed(workspace.writes, [default.column for default in defaults], rows)
 
 
-def column_named(dialect: Dialect, table: Table, name: Span) -> Column:
+def column_named(dialect: Dialect, table: Table, name: SqlFragment) -> Column:
     qualified = len(name) > 1 and name.word(len(name) - 2) == "."
     plain = len(name) == 1 or (qualified and dialect.qualified_set_columns)
     column = dialect.column(table, name.identifier()) if plain else None
@@ -66,17 +66,21 @@ def column_named(dialect: Dialect, table: Table, name: Span) -> Column:
 class SetList:
     """The SET of an UPDATE or an upsert, as items to select beside each whole row."""
 
-    def __init__(self, work: Workspace, statement: Statement, table: Table, span: Span) -> None:
-        self._dialect = work.dialect
-        self._writes = work.writes
+    def __init__(
+        self, workspace: Workspace, statement: Statement, table: Table, fragment: SqlFragment
+    ) -> None:
+        self._dialect = workspace.dialect
+        self._writes = workspace.writes
         self._statement = statement
         self._table = table
         self._assignments: dict[str, Assignment] = {}
         self._inputs: list[str] = []
-        for item in span.split():
+        for item in fragment.split():
             self._read(item)
-        self._known = [each for each in self._assignments.values() if not each.late]
-        self._late = {name: each.sql for name, each in self._assignments.items() if each.late}
+        self._known = [each for each in self._assignments.values() if not each.at_runtime]
+        self._runtime_values = {
+            name: each.sql for name, each in self._assignments.items() if each.at_runtime
+        }
         self._require_known_keys()
 
     def items(self) -> list[str]:
@@ -103,11 +107,11 @@ class SetList:
             Frame(names, before),
             conformed(self._writes, [each.column for each in self._known], after),
             tuple(self._assignments),
-            self._late,
+            self._runtime_values,
             inputs=distinct(self._inputs),
         )
 
-    def _read(self, item: Span) -> None:
+    def _read(self, item: SqlFragment) -> None:
         target, rest = item.cut("=", ":=")
         if target.word(0) == "(":
             self._read_row(target.group()[0].split(), rest[1:])
@@ -117,7 +121,7 @@ class SetList:
         else:
             self._add(column_named(self._dialect, self._table, target), rest[1:])
 
-    def _read_row(self, names: list[Span], value: Span) -> None:
+    def _read_row(self, names: list[SqlFragment], value: SqlFragment) -> None:
         """`(a, b) = (1, 2)` or `(a, b) = (SELECT ...)`."""
         columns = [column_named(self._dialect, self._table, name) for name in names]
         inside = value[value.word(0) == "ROW" :].group()[0]
@@ -130,19 +134,19 @@ class SetList:
         for column, each in zip(columns, inside.split(), strict=True):
             self._add(column, each)
 
-    def _add(self, column: Column, value: Span, sql: str | None = None) -> None:
+    def _add(self, column: Column, value: SqlFragment, sql: str | None = None) -> None:
         if column.name in self._assignments:
             raise Refused(_("{column} is set twice.").format(column=column.name))
         found = assignment(column, value)
-        if sql and not found.late:
+        if sql and not found.at_runtime:
             found = Assignment(column, sql)
-        if self._writes.assigns_in_order and self._assignments and not found.late:
+        if self._writes.assigns_in_order and self._assignments and not found.at_runtime:
             found = self._in_order(found, value)
-        if found.late:
+        if found.at_runtime:
             self._inputs += value.columns(self._dialect, self._table)
         self._assignments[column.name] = found
 
-    def _in_order(self, found: Assignment, value: Span) -> Assignment:
+    def _in_order(self, found: Assignment, value: SqlFragment) -> Assignment:
         """With each column that was set further left replaced by its new value."""
         edits: dict[int, tuple[int, str]] = {}
         for node in self._statement.tree.find_all(exp.Column):
@@ -151,8 +155,8 @@ class SetList:
                 continue
             column = self._dialect.column(self._table, node.this)
             if earlier := column and self._assignments.get(column.name):
-                if earlier.late:
-                    return Assignment(found.column, found.sql, late=True)
+                if earlier.at_runtime:
+                    return Assignment(found.column, found.sql, at_runtime=True)
                 edits[start] = end, self._writes.encoding.assigned(earlier.column, earlier.sql)
         if sum(len(text) for _end, text in edits.values()) > _MAX_EXPANSION:
             raise Refused(_("The assignments depend on each other too deeply to preview."))
@@ -167,7 +171,7 @@ class SetList:
     def _require_known_keys(self) -> None:
         referenced = [name for key in self._table.referenced_by for name in key.parent_columns]
         for name in (*key_of(self._table), *referenced):
-            if name in self._late:
+            if name in self._runtime_values:
                 raise Refused(
                     _("The new value of the key {column} must be known before approval.").format(
                         column=name

@@ -14,19 +14,19 @@ from bot.database.frame import Frame, Values, folded, stacked
 from bot.database.schema import ForeignKey, Table, TableName, columns_of, identity, names_of
 from bot.i18n import _
 
-ACTING = ("CASCADE", "SET NULL", "SET DEFAULT")
+WRITING_RULES = ("CASCADE", "SET NULL", "SET DEFAULT")
 
 
-def with_cascades(work: Workspace, roots: Sequence[Delta]) -> list[Delta]:
+def with_cascades(workspace: Workspace, roots: Sequence[Delta]) -> list[Delta]:
     """The statement's own deltas, then those of its foreign keys. No row is in two of them."""
-    work.count(sum(map(len, roots)))
-    reached = _Reached(work, roots)
+    workspace.count(sum(map(len, roots)))
+    reached = _AffectedRows(workspace, roots)
     waiting = deque(roots)
     while waiting:
         delta = waiting.popleft()
-        for key, moves in released_keys(work, delta):
-            if rule_for(key, delta) in ACTING and (
-                found := reached.add(_follow(work, delta, key, moves))
+        for key, moves in changed_parent_keys(workspace, delta):
+            if rule_for(key, delta) in WRITING_RULES and (
+                found := reached.add(_follow(workspace, delta, key, moves))
             ):
                 waiting.append(found)
     return reached.deltas()
@@ -36,11 +36,11 @@ def rule_for(key: ForeignKey, delta: Delta) -> str:
     return key.on_delete if delta.action is Action.DELETE else key.on_update
 
 
-def released_keys(
-    work: Workspace, delta: Delta
+def changed_parent_keys(
+    workspace: Workspace, delta: Delta
 ) -> Iterator[tuple[ForeignKey, dict[Values, Values | None]]]:
     """For each foreign key to these rows: the values that go, and what each turns into."""
-    for key in work.table(delta.table).referenced_by:
+    for key in workspace.table(delta.table).referenced_by:
         names = key.parent_columns
         moves: dict[Values, Values | None] = {}
         if delta.action is Action.DELETE:
@@ -52,32 +52,32 @@ def released_keys(
             yield key, moves
 
 
-def is_in_view(table: Table | None) -> bool:
+def is_fully_visible(table: Table | None) -> bool:
     return table is not None and table.readable and not (table.hidden or table.row_security)
 
 
 def _follow(
-    work: Workspace, delta: Delta, key: ForeignKey, moves: dict[Values, Values | None]
+    workspace: Workspace, delta: Delta, key: ForeignKey, moves: dict[Values, Values | None]
 ) -> Delta:
-    parent, rule = work.table(key.parent), rule_for(key, delta)
-    if not is_in_view(work.schema.table(key.child)):
+    parent, rule = workspace.table(key.parent), rule_for(key, delta)
+    if not is_fully_visible(workspace.schema.table(key.child)):
         raise Refused(
             _(
                 "Changing these rows of {table} would cascade into a table whose rows cannot all "
                 "be shown, so it cannot be previewed."
             ).format(table=parent.label)
         )
-    child = work.table(key.child)
+    child = workspace.table(key.child)
     deletes = rule == "CASCADE" and delta.action is Action.DELETE
     like = columns_of(parent, key.parent_columns)
-    found = work.find(child, key.columns, moves, like=like, images=1 if deletes else 2)
+    found = workspace.find(child, key.columns, moves, like=like, images=1 if deletes else 2)
     if deletes or not found.rows:
         return Delta(child.id, Action.DELETE, found, via=rule)
     if rule == "CASCADE":
         after = Frame(key.columns, _moved(found.pick(key.columns), moves, child))
     else:
         names = key.cleared if delta.action is Action.DELETE and key.cleared else key.columns
-        row = _defaults(work, child, names) if rule == "SET DEFAULT" else (None,) * len(names)
+        row = _defaults(workspace, child, names) if rule == "SET DEFAULT" else (None,) * len(names)
         after = Frame(names, [row] * len(found.rows))
     return Delta(child.id, Action.UPDATE, found, after, after.columns, via=rule)
 
@@ -95,8 +95,8 @@ def _moved(
     return found
 
 
-def _defaults(work: Workspace, table: Table, names: tuple[str, ...]) -> Values:
-    found = known_defaults(work, columns_of(table, names))
+def _defaults(workspace: Workspace, table: Table, names: tuple[str, ...]) -> Values:
+    found = known_defaults(workspace, columns_of(table, names))
     if found.columns != names:
         raise _unpredictable(table)
     return found.rows[0]
@@ -110,11 +110,11 @@ def _unpredictable(table: Table) -> Refused:
     )
 
 
-class _Reached:
+class _AffectedRows:
     """The rows found so far. Several paths may lead to one row, and a delete outranks updates."""
 
-    def __init__(self, work: Workspace, roots: Sequence[Delta]) -> None:
-        self._work = work
+    def __init__(self, workspace: Workspace, roots: Sequence[Delta]) -> None:
+        self._workspace = workspace
         self._found = list(roots)
         self._seen: dict[tuple[TableName, object], set[Values]] = {}
 
@@ -131,7 +131,7 @@ class _Reached:
         if not len(delta):
             return None
         same.update(keys)
-        self._work.count(len(delta))
+        self._workspace.count(len(delta))
         self._found.append(delta)
         return delta
 
@@ -150,11 +150,11 @@ class _Reached:
             elif len(deltas) == 1 and (name, Action.DELETE) not in groups:
                 merged += deltas
             else:
-                merged += self._merged_updates(self._work.table(name), deltas)
+                merged += self._merged_updates(self._workspace.table(name), deltas)
         return merged
 
     def _keys(self, delta: Delta) -> Sequence[Values]:
-        return delta.before.pick(identity(self._work.table(delta.table)))
+        return delta.before.pick(identity(self._workspace.table(delta.table)))
 
     def _seen_in(self, name: TableName, assigned: tuple[str, ...]) -> set[Values]:
         """The rows that were deleted or, given columns, had those set by a foreign key."""
@@ -169,13 +169,13 @@ class _Reached:
         deleted = self._seen_in(table.id, ())
         rows: dict[tuple[Values, int], tuple[Delta, Values, dict[str, Any]]] = {}
         for delta in deltas:
-            twins: dict[Values, int] = {}
+            occurrences: dict[Values, int] = {}
             for key, old, new in zip(
                 self._keys(delta), delta.before.rows, delta.after.rows, strict=True
             ):
-                twins[key] = twins.get(key, 0) + 1
+                occurrences[key] = occurrences.get(key, 0) + 1
                 if key not in deleted:
-                    values = rows.setdefault((key, twins[key]), (delta, old, {}))[2]
+                    values = rows.setdefault((key, occurrences[key]), (delta, old, {}))[2]
                     values.update(zip(delta.after.columns, new, strict=True))
         groups: dict[object, tuple[Delta, tuple[str, ...], list[Values], list[Values]]] = {}
         for first, old, values in rows.values():
@@ -187,7 +187,7 @@ class _Reached:
                 first,
                 before=Frame(names_of(table), before),
                 after=Frame(names, after),
-                assigned=(*names, *first.late),
+                assigned=(*names, *first.runtime_values),
             )
             for first, names, before, after in groups.values()
         ]

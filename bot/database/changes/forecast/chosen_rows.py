@@ -7,38 +7,40 @@ from sqlglot import exp
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import SetList, offsets
-from bot.database.changes.forecast.volatility import require_steady
+from bot.database.changes.forecast.volatility import require_deterministic
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values, project, same_rows
 from bot.database.schema import Column, Names, Table, columns_of, identity, key_of, names_of
-from bot.database.sql.fragment import Span
+from bot.database.sql.fragment import SqlFragment
 from bot.database.vetting import Statement
 from bot.i18n import _
 
 
 @dataclass(frozen=True)
 class _Clauses:
-    ctes: Span
-    sources: list[Span]
-    settings: Span
-    where: Span  # with its keyword
-    order: Span  # without
+    ctes: SqlFragment
+    sources: list[SqlFragment]
+    settings: SqlFragment
+    where: SqlFragment  # with its keyword
+    order: SqlFragment  # without
     limit: int | None
 
 
-def chosen_rows(work: Workspace, statement: Statement, table: Table, text: Span) -> Delta:
+def chosen_rows(
+    workspace: Workspace, statement: Statement, table: Table, text: SqlFragment
+) -> Delta:
     clauses = _clauses(statement, text)
-    require_steady(clauses.ctes, *clauses.sources, clauses.where, clauses.order)
+    require_deterministic(clauses.ctes, *clauses.sources, clauses.where, clauses.order)
     alias = target_alias(statement)
     names = names_of(table)
     if statement.action is Action.DELETE:
-        rows = _Probe(work, table, alias, clauses, names, [], images=1).rows()
+        rows = _RowQuery(workspace, table, alias, clauses, names, [], images=1).rows()
         return Delta(table.id, Action.DELETE, Frame(names, rows))
-    settings = SetList(work, statement, table, clauses.settings)
-    names = names if work.whole_rows else settings.essential()
-    rows = _Probe(work, table, alias, clauses, names, settings.items(), images=2).rows()
+    settings = SetList(workspace, statement, table, clauses.settings)
+    names = names if workspace.whole_rows else settings.essential()
+    rows = _RowQuery(workspace, table, alias, clauses, names, settings.items(), images=2).rows()
     return settings.delta(rows, names)
 
 
@@ -51,8 +53,8 @@ def target_alias(statement: Statement) -> str:
 
 
 @dataclass(frozen=True)
-class _Probe:
-    work: Workspace
+class _RowQuery:
+    workspace: Workspace
     table: Table
     alias: str
     clauses: _Clauses
@@ -66,7 +68,7 @@ class _Probe:
 
     @cached_property
     def items(self) -> list[str]:
-        writes = self.work.writes
+        writes = self.workspace.writes
         items = [writes.exact_list(self.alias, columns_of(self.table, self.names)), *self.values]
         return [*items, writes.size(self.alias, self.unread)] if self.unread else items
 
@@ -84,20 +86,22 @@ class _Probe:
         clauses = self.clauses
         rest = ", ".join(map(str, clauses.sources))
         if not joined and not clauses.sources[0].has("WITH"):
-            rest += self.work.writes.lock_hint()
+            rest += self.workspace.writes.lock_hint()
         rest += f" {clauses.where}"
         if ordering := ", ".join(filter(None, order)):
             rest += f" ORDER BY {ordering}"
-        room = self.work.rows_left + 1
+        room = self.workspace.rows_left + 1
         limit = room if clauses.limit is None else min(room, clauses.limit)
-        query = self.work.writes.query(", ".join(items), rest, limit, distinct)
-        return self.work.select(f"{clauses.ctes} {query}", self.images, sized=bool(self.unread))
+        query = self.workspace.writes.query(", ".join(items), rest, limit, distinct)
+        return self.workspace.select(
+            f"{clauses.ctes} {query}", self.images, sized=bool(self.unread)
+        )
 
     def _joined(self) -> list[Values]:
         """A join may find a row several times, but the row changes once."""
         if self.clauses.limit is not None:
             raise Refused(_("A join with a limit cannot be previewed. Use a subquery instead."))
-        writes, names = self.work.writes, self.names
+        writes, names = self.workspace.writes, self.names
         if key := key_of(self.table):
             rows = self._select(self.items, [], joined=True, distinct=True)
             absent = (None,) * len(names)  # the far side of an outer join
@@ -108,9 +112,12 @@ class _Probe:
             return [row[len(key) :] for row in self._once(rows, key + names, key)]
         # Nothing tells twins apart here, so a join that finds one finds them all.
         rows = self._select(self.items, [], joined=True)
-        self.work.require_room(len(rows))
+        self.workspace.require_room(len(rows))
         by_row = {row[: len(names)]: row for row in self._once(list(set(rows)), names, names)}
-        return [by_row[row] for row in self.work.twins(self.table, Frame(names, list(by_row))).rows]
+        return [
+            by_row[row]
+            for row in self.workspace.duplicate_rows(self.table, Frame(names, list(by_row))).rows
+        ]
 
     def _once(self, rows: list[Values], names: Names, key: Names) -> list[Values]:
         if len(set(project(rows, [names.index(name) for name in key]))) < len(rows):
@@ -127,18 +134,18 @@ class _Probe:
         for item in self.clauses.order.split():
             name = item.cut("ASC", "DESC")[0]
             if len(name) == 1 or (len(name) == 3 and name.word(1) == "."):
-                column = self.work.dialect.column(self.table, name.identifier())
+                column = self.workspace.dialect.column(self.table, name.identifier())
                 ordered.add(column and column.name)
         return ordered.issuperset(identity(self.table))
 
     def _without_ties(self) -> list[Values]:
         """The LIMIT must keep the same rows whichever way ties are broken."""
-        names = [self.work.writes.ref(self.alias, name) for name in identity(self.table)]
+        names = [self.workspace.writes.ref(self.alias, name) for name in identity(self.table)]
         first, last = (
             self._select(self.items, [str(self.clauses.order), *(name + way for name in names)])
             for way in (" ASC", " DESC")
         )
-        if len(first) <= self.work.rows_left and not same_rows(first, last):
+        if len(first) <= self.workspace.rows_left and not same_rows(first, last):
             raise Refused(
                 _(
                     "The limit leaves the choice of rows to chance. "
@@ -148,7 +155,7 @@ class _Probe:
         return first
 
 
-def _clauses(statement: Statement, text: Span) -> _Clauses:
+def _clauses(statement: Statement, text: SqlFragment) -> _Clauses:
     ctes, rest = text.cut("UPDATE", "DELETE")
     head, rest = _past_modifiers(rest[1:]).cut("WHERE")
     where, rest = rest.cut("RETURNING", "ORDER BY", "LIMIT")
@@ -168,22 +175,22 @@ def _clauses(statement: Statement, text: Span) -> _Clauses:
     return _Clauses(ctes, [each for each in sources if each], settings, where, order, _count(limit))
 
 
-def _before_output(span: Span) -> Span:
-    return span.cut("OUTPUT INSERTED", "OUTPUT DELETED")[0]
+def _before_output(fragment: SqlFragment) -> SqlFragment:
+    return fragment.cut("OUTPUT INSERTED", "OUTPUT DELETED")[0]
 
 
-def _past_modifiers(rest: Span) -> Span:
+def _past_modifiers(rest: SqlFragment) -> SqlFragment:
     while rest.word(0) in ("LOW_PRIORITY", "IGNORE") or _is_quick(rest):
         rest = rest[1:]
     return rest[2:] if rest.word(0) == "OR" else rest
 
 
-def _is_quick(rest: Span) -> bool:
+def _is_quick(rest: SqlFragment) -> bool:
     """QUICK is not reserved, so it may also be a table."""
     return rest.word(0) == "QUICK" and rest.word(1) in ("FROM", "IGNORE", "LOW_PRIORITY")
 
 
-def _count(limit: Span) -> int | None:
+def _count(limit: SqlFragment) -> int | None:
     if limit and not (len(limit) == 1 and limit.word(0).isdecimal()):
         raise Refused(_("The limit of an UPDATE or DELETE must be a plain number of rows."))
     return int(limit.word(0)) if limit else None

@@ -7,7 +7,7 @@ from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.workspace import Workspace
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, columns_of, names_of
-from bot.database.sql.fragment import Span
+from bot.database.sql.fragment import SqlFragment
 
 _PLACE = Column("place", "bigint")
 
@@ -22,36 +22,38 @@ class UniqueIndex:
         return f"({', '.join(self.terms)})" + (f" WHERE {self.where}" if self.where else "")
 
 
-def plain_index(work: Workspace, key: Names) -> UniqueIndex:
-    return UniqueIndex(tuple(map(work.dialect.quote, key)), key)
+def plain_index(workspace: Workspace, key: Names) -> UniqueIndex:
+    return UniqueIndex(tuple(map(workspace.dialect.quote, key)), key)
 
 
-def other_indexes(work: Workspace, table: Table) -> list[UniqueIndex]:
+def other_indexes(workspace: Workspace, table: Table) -> list[UniqueIndex]:
     """The table's partial and expression indexes, each with the columns that it reads."""
-    dialect, indexes = work.dialect, []
-    for index in work.writes.other_indexes(table):
-        text = Span.of_text(dialect, ", ".join([*index.terms, index.where or ""]))
+    dialect, indexes = workspace.dialect, []
+    for index in workspace.writes.other_indexes(table):
+        text = SqlFragment.of_text(dialect, ", ".join([*index.terms, index.where or ""]))
         indexes.append(UniqueIndex(index.terms, text.columns(dialect, table), index.where))
     return indexes
 
 
 @dataclass(frozen=True)
-class Offer:
+class CandidateRows:
     """New rows. In SQL their nth column is `og_new.og_<n>`, which no bare name can mean."""
 
-    work: Workspace
+    workspace: Workspace
     table: Table
     rows: Frame
 
-    def meeting(self, index: UniqueIndex, alias: str, items: str, ctes: str = "") -> list[Values]:
+    def conflicts(self, index: UniqueIndex, alias: str, items: str, ctes: str = "") -> list[Values]:
         """For each existing row that a new one meets: the items, then the new row's place."""
-        writes = self.work.writes
+        writes = self.workspace.writes
         equal = [f"({term}) = og_new.og_key{n}" for n, term in enumerate(index.terms)]
         on = " AND ".join([*equal, f"({index.where or '1 = 1'})"])
         found: list[Values] = []
         for source in self._sources(index, alias):
             joined = f"{source} JOIN {writes.name(self.table)} AS {alias} ON {on}"
-            found += self.work.select(f"{ctes} {writes.query(f'{items}, og_place', joined)}", 2)
+            found += self.workspace.select(
+                f"{ctes} {writes.query(f'{items}, og_place', joined)}", 2
+            )
         return found
 
     def repeats(self, index: UniqueIndex, alias: str) -> dict[int, int]:
@@ -62,21 +64,23 @@ class Offer:
         found: dict[int, int] = {}
         for source in self._sources(index, alias) if len(self.rows.rows) > 1 else ():
             ranked = f"SELECT og_place, {first} AS og_first FROM {source} WHERE {given}"
-            found.update(self.work.select(f"SELECT * FROM ({ranked}) r WHERE og_place > og_first"))
+            found.update(
+                self.workspace.select(f"SELECT * FROM ({ranked}) r WHERE og_place > og_first")
+            )
         return found
 
     def _sources(self, index: UniqueIndex, alias: str) -> Iterator[str]:
         """The rows that the index would hold, with their keys. None, if those are not known."""
-        writes, rows = self.work.writes, self.rows
+        writes, rows = self.workspace.writes, self.rows
         if missing := [name for name in index.columns if name not in rows.columns]:
-            defaults = known_defaults(self.work, columns_of(self.table, missing))
+            defaults = known_defaults(self.workspace, columns_of(self.table, missing))
             if len(defaults.columns) < len(missing):
                 return
             rows = rows.beside(defaults.at([0] * len(rows.rows)))
         columns = columns_of(self.table, rows.columns)
         inner = [f"c{n} AS og_{n}" for n in range(len(columns))] + [f"c{len(columns)} AS og_place"]
         inner += [
-            f"{writes.collated(column, f'c{n}')} AS {self.work.dialect.quote(column.name)}"
+            f"{writes.collated(column, f'c{n}')} AS {self.workspace.dialect.quote(column.name)}"
             for n, column in enumerate(columns)
             if column.name in index.columns
         ]
@@ -87,8 +91,10 @@ class Offer:
             held = f"({named}) {alias} WHERE {index.where or '1 = 1'}"
             yield f"(SELECT {', '.join(outer)} FROM {held}) og_new"
 
-    def holders(self, index: UniqueIndex) -> Frame:
+    def conflicting_rows(self, index: UniqueIndex) -> Frame:
         """The existing rows that new ones meet."""
-        alias = self.work.dialect.quote(self.table.id.name)
-        found = self.meeting(index, alias, self.work.writes.exact_list(alias, self.table.columns))
+        alias = self.workspace.dialect.quote(self.table.id.name)
+        found = self.conflicts(
+            index, alias, self.workspace.writes.exact_list(alias, self.table.columns)
+        )
         return Frame(names_of(self.table), list(dict.fromkeys(row[:-1] for row in found)))

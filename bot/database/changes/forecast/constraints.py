@@ -8,8 +8,13 @@ from collections.abc import Sequence
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import name_rows
-from bot.database.changes.forecast.cascades import ACTING, is_in_view, released_keys, rule_for
-from bot.database.changes.forecast.collisions import Offer, other_indexes
+from bot.database.changes.forecast.cascades import (
+    WRITING_RULES,
+    changed_parent_keys,
+    is_fully_visible,
+    rule_for,
+)
+from bot.database.changes.forecast.collisions import CandidateRows, other_indexes
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
@@ -29,43 +34,43 @@ _RECHECKED = 5
 
 
 def require_references(
-    work: Workspace, deltas: Sequence[Delta], deferred: bool, undo: bool = False
+    workspace: Workspace, deltas: Sequence[Delta], deferred: bool, undo: bool = False
 ) -> None:
     """Check the foreign keys that the database checks at once, or else those it defers."""
     for delta in deltas:
-        table = work.table(delta.table)
+        table = workspace.table(delta.table)
         # A trigger may put things right. But what an undo writes must go back as it was.
         if triggers_on(table, delta.action) and (delta.action is Action.DELETE or not undo):
             continue
-        for key, moves in released_keys(work, delta):
-            if key.deferred == deferred and rule_for(key, delta) not in ACTING:
-                _require_no_children(work, table, key, list(moves))
+        for key, moves in changed_parent_keys(workspace, delta):
+            if key.deferred == deferred and rule_for(key, delta) not in WRITING_RULES:
+                _require_no_children(workspace, table, key, list(moves))
         for key in table.foreign_keys:
             if key.deferred == deferred and _sets(delta, key.columns):
-                _require_parents(work, table, key, delta.result(key.columns))
+                _require_parents(workspace, table, key, delta.result(key.columns))
 
 
-def displaced_rows(work: Workspace, table: Table, delta: Delta) -> Frame:
+def displaced_rows(workspace: Workspace, table: Table, delta: Delta) -> Frame:
     """Other rows that hold a unique value which the delta writes. Runs before it is earlier."""
     names = identity(table)
     for key in unique_keys(table):
         if _sets(delta, key):
-            found = work.find(table, key, delta.result(key), only=names)
+            found = workspace.find(table, key, delta.result(key), only=names)
             rows = without(found, names, delta.before) if delta.before.rows else found.rows
             if rows:
                 return Frame(names, rows)
     return Frame()
 
 
-def displaced_by_other_indexes(work: Workspace, table: Table, delta: Delta) -> Frame:
+def displaced_by_other_indexes(workspace: Workspace, table: Table, delta: Delta) -> Frame:
     """The same under a partial or expression index. Rows that are being changed do not count."""
     if delta.action is Action.DELETE:
         return Frame()
-    for index in other_indexes(work, table):
+    for index in other_indexes(workspace, table):
         if _sets(delta, index.columns):
             written = Frame(index.columns, delta.result(index.columns))
-            found = Offer(work, table, written).holders(index)
-            for each in (*work.earlier_on(table), delta):
+            found = CandidateRows(workspace, table, written).conflicting_rows(index)
+            for each in (*workspace.earlier_on(table), delta):
                 if each.before.rows:
                     found = Frame(found.columns, without(found, identity(table), each.before))
             if found.rows:
@@ -79,54 +84,56 @@ def _sets(delta: Delta, names: Names) -> bool:
 
 
 def _require_no_children(
-    work: Workspace, parent: Table, key: ForeignKey, gone: list[Values]
+    workspace: Workspace, parent: Table, key: ForeignKey, gone: list[Values]
 ) -> None:
-    if not is_in_view(work.schema.table(key.child)):
+    if not is_fully_visible(workspace.schema.table(key.child)):
         return
-    child = work.table(key.child)
+    child = workspace.table(key.child)
     like = columns_of(parent, key.parent_columns)
-    found = work.find(child, key.columns, gone, like=like, only=(*identity(child), *key.columns))
-    if found.rows and _orphans(work, parent, child, key, found.pick(key.columns)):
+    found = workspace.find(
+        child, key.columns, gone, like=like, only=(*identity(child), *key.columns)
+    )
+    if found.rows and _orphans(workspace, parent, child, key, found.pick(key.columns)):
         raise Refused(
             _(
                 "A foreign key blocks this: rows of {child} still refer to {parent} ({rows})."
             ).format(
                 child=child.label,
                 parent=parent.label,
-                rows=f"{child.label}: {name_rows(work, child, found)}",
+                rows=f"{child.label}: {name_rows(workspace, child, found)}",
             )
         )
 
 
 def _require_parents(
-    work: Workspace, child: Table, key: ForeignKey, values: Sequence[Values]
+    workspace: Workspace, child: Table, key: ForeignKey, values: Sequence[Values]
 ) -> None:
-    if not is_in_view(work.schema.table(key.parent)):
+    if not is_fully_visible(workspace.schema.table(key.parent)):
         return
-    parent = work.table(key.parent)
-    if missing := _orphans(work, parent, child, key, values):
+    parent = workspace.table(key.parent)
+    if missing := _orphans(workspace, parent, child, key, values):
         raise Refused(
             _("A foreign key of {child} blocks this: {parent} has no row with {rows}.").format(
                 child=child.label,
                 parent=parent.label,
-                rows=name_rows(work, parent, Frame(key.parent_columns, missing)),
+                rows=name_rows(workspace, parent, Frame(key.parent_columns, missing)),
             )
         )
 
 
 def _orphans(
-    work: Workspace, parent: Table, child: Table, key: ForeignKey, values: Sequence[Values]
+    workspace: Workspace, parent: Table, child: Table, key: ForeignKey, values: Sequence[Values]
 ) -> list[Values]:
     """A few of the references that no parent row answers."""
     names, like = key.parent_columns, columns_of(child, key.columns)
-    if work.dialect.parent_collation_decides:
+    if workspace.dialect.parent_collation_decides:
         like = columns_of(parent, names)
     wanted = [row for row in dict.fromkeys(values) if None not in row]
-    found = set(work.find(parent, names, wanted, like=like, only=names).rows)
+    found = set(workspace.find(parent, names, wanted, like=like, only=names).rows)
     suspects = [row for row in wanted if row not in found]
     # Python's equality is stricter than SQL's. So rows still to be written get the benefit of the
     # doubt, and the database has the last word on the others.
-    coming = [d for d in work.earlier_on(parent) if suspects and _sets(d, names)]
+    coming = [d for d in workspace.earlier_on(parent) if suspects and _sets(d, names)]
     expected = {folded(row) for delta in coming for row in delta.result(names)}
     suspects = [row for row in suspects if folded(row) not in expected][:_RECHECKED]
-    return [row for row in suspects if not work.find(parent, names, [row], like=like).rows]
+    return [row for row in suspects if not workspace.find(parent, names, [row], like=like).rows]

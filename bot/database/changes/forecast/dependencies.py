@@ -16,7 +16,7 @@ from bot.database.vetting import Statement
 from bot.i18n import _
 
 
-def as_left_by_earlier(work: Workspace, statement: Statement) -> Edits:
+def as_left_by_earlier(workspace: Workspace, statement: Statement) -> Edits:
     """Edits that make the statement read its tables as the earlier statements leave them."""
     read = statement.sources if statement.action is Action.INSERT else statement.tables
     # With no other table in play, a SET reads only its own row, which must be an untouched one.
@@ -25,43 +25,43 @@ def as_left_by_earlier(work: Workspace, statement: Statement) -> Edits:
     named = {node.name.lower() for part in parts for node in part.find_all(exp.Identifier)}
     edits: dict[int, tuple[int, str]] = {}
     for table in {table.id: table for table in (*read, *statement.sources)}.values():
-        earlier = work.earlier_on(table)
+        earlier = workspace.earlier_on(table)
         if not earlier:
             continue
-        late = {name.lower() for delta in earlier for name in delta.late}
+        runtime_values = {name.lower() for delta in earlier for name in delta.runtime_values}
         through_view = any(each.view for each in statement.tables)
-        if table in statement.sources and (through_view or not named.isdisjoint(late)):
-            raise dependent(table)
+        if table in statement.sources and (through_view or not named.isdisjoint(runtime_values)):
+            raise dependency_error(table)
         if through_view or _may_notice(statement, named, earlier):
-            overlay = _overlay(work, table, earlier)
+            overlay = _overlay(workspace, table, earlier)
             for node in _mentions(statement, table):
-                alias = "" if node.alias else f" AS {node.this.sql(work.dialect.grammar)}"
+                alias = "" if node.alias else f" AS {node.this.sql(workspace.dialect.grammar)}"
                 edits.update(replaced(node, overlay + alias))
     return edits
 
 
-def require_untouched(work: Workspace, deltas: list[Delta]) -> None:
+def require_untouched(workspace: Workspace, deltas: list[Delta]) -> None:
     """Refuse to change a row that an earlier statement inserted or updated."""
     for delta in deltas:
-        table = work.table(delta.table)
-        if delta.before.rows and (earlier := work.earlier_on(table)):
+        table = workspace.table(delta.table)
+        if delta.before.rows and (earlier := workspace.earlier_on(table)):
             names = identity(table)
             if delta.via and not _has_own_values(table):  # a cascade sees what earlier ones left
                 earlier = [each for each in earlier if not each.via]
             if not _written(earlier, names).isdisjoint(delta.before.pick(names)):
-                raise dependent(table)
+                raise dependency_error(table)
 
 
-def require_other_keys(work: Workspace, table: Table, offered: list[Delta]) -> None:
+def require_other_keys(workspace: Workspace, table: Table, candidates: list[Delta]) -> None:
     """Refuse an upsert of a unique value that an earlier statement gives or takes away."""
-    earlier = work.earlier_on(table)
+    earlier = workspace.earlier_on(table)
     for key in unique_keys(table) if earlier else ():
         moved = _written(earlier, key).union(
             *(d.before.pick(key) for d in earlier if d.before.rows)
         )
-        offers = (row for delta in offered if delta.knows(key) for row in delta.result(key))
-        if any(row in moved and None not in row for row in offers):
-            raise dependent(table)
+        values = (row for delta in candidates if delta.knows(key) for row in delta.result(key))
+        if any(row in moved and None not in row for row in values):
+            raise dependency_error(table)
 
 
 def _has_own_values(table: Table) -> bool:
@@ -73,7 +73,7 @@ def _written(deltas: list[Delta], names: Names) -> set[Values]:
     return {row for delta in known for row in delta.result(names)}
 
 
-def dependent(table: Table) -> Refused:
+def dependency_error(table: Table) -> Refused:
     return Refused(
         _(
             "A statement reads or rewrites rows of {table} that an earlier statement writes, so "
@@ -99,18 +99,18 @@ def _mentions(statement: Statement, table: Table) -> Iterator[exp.Table]:
             yield node
 
 
-def _overlay(work: Workspace, table: Table, earlier: list[Delta]) -> str:
-    writes, names = work.writes, names_of(table)
-    query = f"SELECT {writes.listed(names, 't')} FROM {writes.name(table)} t"
+def _overlay(workspace: Workspace, table: Table, earlier: list[Delta]) -> str:
+    writes, names = workspace.writes, names_of(table)
+    query = f"SELECT {writes.column_list(names, 't')} FROM {writes.name(table)} t"
     key = identity(table)
     gone = Frame(
         key, [row for each in earlier if each.before.rows for row in each.before.pick(key)]
     )
     if gone.rows and key_of(table):
         rows = writes.relation(columns_of(table, key), gone.rows)
-        query += f" WHERE NOT EXISTS (SELECT 1 FROM {rows} j WHERE {writes.joined(key)})"
+        query += f" WHERE NOT EXISTS (SELECT 1 FROM {rows} j WHERE {writes.join_condition(key)})"
     elif gone.rows:
-        query += f" WHERE NOT ({writes.twin_test(table, key, gone.rows)})"
+        query += f" WHERE NOT ({writes.duplicates_condition(table, key, gone.rows)})"
     made = [
         row
         for each in earlier

@@ -14,12 +14,16 @@ from bot.database.changes.forecast.assignments import (
     numbered,
     require_width,
 )
-from bot.database.changes.forecast.volatility import first_volatile, is_only_clock, require_steady
+from bot.database.changes.forecast.volatility import (
+    first_volatile,
+    is_only_clock,
+    require_deterministic,
+)
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.frame import Values
 from bot.database.schema import Column, Table, triggers_on
-from bot.database.sql.fragment import Edits, Span
+from bot.database.sql.fragment import Edits, SqlFragment
 
 _QUERY = ("SELECT", "WITH", "VALUES", "TABLE", "(")
 _ROWS = (
@@ -40,23 +44,23 @@ _UNION_ROWS = 200  # SQLite takes at most 500 terms in one compound SELECT
 
 @dataclass(frozen=True)
 class InsertClauses:
-    ctes: Span
-    names: Span | None
-    rows: Span
-    row_alias: Span  # MySQL's `VALUES (...) AS new`
-    conflict: Span  # from ON CONFLICT or ON DUPLICATE KEY on
+    ctes: SqlFragment
+    names: SqlFragment | None
+    rows: SqlFragment
+    row_alias: SqlFragment  # MySQL's `VALUES (...) AS new`
+    conflict: SqlFragment  # from ON CONFLICT or ON DUPLICATE KEY on
     ignore: bool
-    head: Span  # up to the rows, less any OUTPUT clause
-    tail: Span  # from the rows on, less any RETURNING clause
+    head: SqlFragment  # up to the rows, less any OUTPUT clause
+    tail: SqlFragment  # from the rows on, less any RETURNING clause
 
     @property
-    def listed(self) -> bool:
+    def has_row_list(self) -> bool:
         """Whether the statement spells its rows out."""
         spelled = self.rows.word(0) in ("VALUES", "VALUE", "SET", "DEFAULT")
         return spelled and not self.rows.has("ORDER BY", "LIMIT", *_SET_OPERATIONS)
 
 
-def insert_clauses(text: Span) -> InsertClauses:
+def insert_clauses(text: SqlFragment) -> InsertClauses:
     ctes, rest = text.cut("INSERT")
     verb = rest[: rest.find("INTO") + 1] if rest.has("INTO") else rest[:1]
     rest = rest[len(verb) + 1 :].cut(*_ROWS)[1]
@@ -74,56 +78,63 @@ def insert_clauses(text: Span) -> InsertClauses:
     return InsertClauses(ctes, names, rows, alias[1:], conflict, ignore, head, tail)
 
 
-def filled_columns(work: Workspace, table: Table, clauses: InsertClauses) -> list[Column]:
+def filled_columns(workspace: Workspace, table: Table, clauses: InsertClauses) -> list[Column]:
     if clauses.names is None:
-        return work.writes.positional(table)
-    return [column_named(work.dialect, table, name) for name in clauses.names.split()]
+        return workspace.writes.positional(table)
+    return [column_named(workspace.dialect, table, name) for name in clauses.names.split()]
 
 
-def offered_rows(work: Workspace, table: Table, clauses: InsertClauses) -> list[Delta]:
+def candidate_rows(workspace: Workspace, table: Table, clauses: InsertClauses) -> list[Delta]:
     """One delta for each pattern of values that are known only at run time."""
-    require_steady(clauses.ctes)
-    source = _Source(work, table, clauses)
-    deltas = source.listed() if clauses.listed else [source.selected()]
-    return [part for delta in deltas for part in _split_generated(work, table, delta) if len(part)]
+    require_deterministic(clauses.ctes)
+    source = _Source(workspace, table, clauses)
+    deltas = source.from_row_list() if clauses.has_row_list else [source.from_query()]
+    return [
+        part for delta in deltas for part in _split_generated(workspace, table, delta) if len(part)
+    ]
 
 
 @dataclass(frozen=True)
 class _Source:
-    work: Workspace
+    workspace: Workspace
     table: Table
     clauses: InsertClauses
 
-    def listed(self) -> list[Delta]:
+    def from_row_list(self) -> list[Delta]:
         groups: dict[tuple[tuple[str, str], ...], list[list[Assignment]]] = {}
         for given in self._spelled_rows():
             row = self._completed(given)
-            late = tuple((each.column.name, each.sql) for each in row if each.late)
-            groups.setdefault(late, []).append(row)
+            runtime_values = tuple((each.column.name, each.sql) for each in row if each.at_runtime)
+            groups.setdefault(runtime_values, []).append(row)
         return [self._delta(rows[0], self._evaluate(rows)) for rows in groups.values()]
 
-    def selected(self) -> Delta:
-        query, late = self._steady_query()
+    def from_query(self) -> Delta:
+        query, runtime_values = self._deterministic_query()
         columns = self._columns()
         row = self._completed(
-            [late.get(n) or Assignment(column, f"og_rows.c{n}") for n, column in enumerate(columns)]
+            [
+                runtime_values.get(n) or Assignment(column, f"og_rows.c{n}")
+                for n, column in enumerate(columns)
+            ]
         )
         ctes = self.clauses.ctes
         if query.word(0) == "WITH" and not ctes:
             ctes, query = query.cut("SELECT")
         head = f"{ctes}, " if ctes else "WITH "
         head += f"og_rows({numbered(len(columns))}) AS ({query})"
-        select = self.work.writes.query(self._items(row), "og_rows", self.work.rows_left + 1)
-        return self._delta(row, self.work.select(f"{head} {select}", images=1))
+        select = self.workspace.writes.query(
+            self._items(row), "og_rows", self.workspace.rows_left + 1
+        )
+        return self._delta(row, self.workspace.select(f"{head} {select}", images=1))
 
     def _columns(self, width: int | None = None) -> list[Column]:
-        columns = filled_columns(self.work, self.table, self.clauses)
-        if self.clauses.names is not None or not self.work.dialect.short_insert_rows:
+        columns = filled_columns(self.workspace, self.table, self.clauses)
+        if self.clauses.names is not None or not self.workspace.dialect.short_insert_rows:
             return columns
         if width is None:  # PostgreSQL lets a row stop short
             with_rows = f"{self.clauses.ctes} SELECT q.* FROM (SELECT 1) one LEFT JOIN "
-            query = f"(SELECT * FROM ({self._steady_query(0)[0]}) q LIMIT 0) q ON true"
-            width = len(self.work.select(with_rows + query)[0])
+            query = f"(SELECT * FROM ({self._deterministic_query(0)[0]}) q LIMIT 0) q ON true"
+            width = len(self.workspace.select(with_rows + query)[0])
         return columns[:width]
 
     def _spelled_rows(self) -> list[list[Assignment]]:
@@ -132,16 +143,18 @@ class _Source:
             return [[]]
         if rows.word(0) == "SET":
             pairs = [item.cut("=") for item in rows[1:].split()]
-            named = [(column_named(self.work.dialect, self.table, n), v[1:]) for n, v in pairs]
+            named = [(column_named(self.workspace.dialect, self.table, n), v[1:]) for n, v in pairs]
             return [[assignment(column, value) for column, value in named]]
         lists = [row[row.word(0) == "ROW" :].group()[0].split() for row in rows[1:].split()]
-        self.work.require_room(len(lists))
+        self.workspace.require_room(len(lists))
         columns = self._columns(len(lists[0])) if lists[0] else []
         for values in lists:
             require_width(len(columns), len(values))
         return [list(map(assignment, columns, values)) for values in lists]
 
-    def _steady_query(self, width: int | None = None) -> tuple[Span, dict[int, Assignment]]:
+    def _deterministic_query(
+        self, width: int | None = None
+    ) -> tuple[SqlFragment, dict[int, Assignment]]:
         """The SELECT with NULL in place of each item known only at run time, and those items."""
         query = self.clauses.rows
         while query.word(0) == "(" and not query.group()[1]:
@@ -149,13 +162,13 @@ class _Source:
         if not first_volatile(query):
             return query, {}
         columns = self._columns() if width is None else []
-        branches = [_late_items(branch, columns) for branch in _branches(query)]
-        late = branches[0][0]
-        if any(other != late for other, _edits in branches):
-            require_steady(query)
-        for _late, edits in branches:
+        branches = [_runtime_items(branch, columns) for branch in _branches(query)]
+        runtime_values = branches[0][0]
+        if any(other != runtime_values for other, _edits in branches):
+            require_deterministic(query)
+        for _runtime_values, edits in branches:
             query = query.edited(edits)
-        return query, late
+        return query, runtime_values
 
     def _completed(self, given: Sequence[Assignment]) -> list[Assignment]:
         by_name = {each.column.name: each for each in given}
@@ -168,24 +181,26 @@ class _Source:
         return row
 
     def _items(self, row: Sequence[Assignment]) -> str:
-        known = [exact_value(self.work.writes, each) for each in row if not each.late]
+        known = [exact_value(self.workspace.writes, each) for each in row if not each.at_runtime]
         return ", ".join(known) or "1"
 
     def _evaluate(self, rows: list[list[Assignment]]) -> list[Values]:
         found: list[Values] = []
         for start in range(0, len(rows), _UNION_ROWS):
             items = list(map(self._items, rows[start : start + _UNION_ROWS]))
-            found += self.work.select(f"{self.clauses.ctes} {self.work.writes.constants(items)}", 1)
+            found += self.workspace.select(
+                f"{self.clauses.ctes} {self.workspace.writes.constants(items)}", 1
+            )
         return found
 
     def _delta(self, row: Sequence[Assignment], values: list[Values]) -> Delta:
-        known = [each.column for each in row if not each.late]
-        after = conformed(self.work.writes, known, values if known else [()] * len(values))
-        late = {each.column.name: each.sql for each in row if each.late}
-        return Delta(self.table.id, Action.INSERT, after=after, late=late)
+        known = [each.column for each in row if not each.at_runtime]
+        after = conformed(self.workspace.writes, known, values if known else [()] * len(values))
+        runtime_values = {each.column.name: each.sql for each in row if each.at_runtime}
+        return Delta(self.table.id, Action.INSERT, after=after, runtime_values=runtime_values)
 
 
-def _branches(query: Span) -> list[Span]:
+def _branches(query: SqlFragment) -> list[SqlFragment]:
     branches = []
     while query:
         branch, query = query.cut("UNION ALL")
@@ -194,34 +209,41 @@ def _branches(query: Span) -> list[Span]:
     return branches
 
 
-def _late_items(select: Span, columns: Sequence[Column]) -> tuple[dict[int, Assignment], Edits]:
+def _runtime_items(
+    select: SqlFragment, columns: Sequence[Column]
+) -> tuple[dict[int, Assignment], Edits]:
     """By place, the items known only at run time; and edits that make them NULL."""
     head, rest = select.cut("SELECT")
     distinct = rest.word(1) == "DISTINCT"
     items, rest = rest[1 + distinct :].cut("FROM", "WHERE", "ORDER BY", "LIMIT")
     # The clock stands still for a statement, so only chance can tell equal rows apart.
     merging = distinct and (items.word(0) == "ON" or not is_only_clock(items))
-    require_steady(head, select if merging or select.has(*_SET_OPERATIONS) else rest)
-    late, edits, place = {}, {}, 0
+    require_deterministic(head, select if merging or select.has(*_SET_OPERATIONS) else rest)
+    runtime_values, edits, place = {}, {}, 0
     for index, item in enumerate(parts := items.split()):
         if first_volatile(item):
             if place < len(columns):
-                late[place] = assignment(columns[place], item.cut("AS")[0])
+                runtime_values[place] = assignment(columns[place], item.cut("AS")[0])
             edits[item.tokens[0].start] = item.tokens[-1].end, "NULL"
         star = item.word(len(item) - 1) == "*"
         place = len(columns) - len(parts) + index + 1 if star else place + 1
-    return late, edits
+    return runtime_values, edits
 
 
-def _split_generated(work: Workspace, table: Table, delta: Delta) -> list[Delta]:
+def _split_generated(workspace: Workspace, table: Table, delta: Delta) -> list[Delta]:
     """Sets apart the rows that ask for a new key by giving NULL, or on MySQL 0."""
-    name = next((c.name for c in table.columns if c.identity and c.name not in delta.late), None)
+    name = next(
+        (c.name for c in table.columns if c.identity and c.name not in delta.runtime_values), None
+    )
     if name is None:
         return [delta]
-    asks = [value in work.writes.generating_values for (value,) in delta.after.pick((name,))]
+    asks = [value in workspace.writes.generating_values for (value,) in delta.after.pick((name,))]
     if not any(asks):
         return [delta]
     given = delta.at([place for place, asking in enumerate(asks) if not asking])
     asking = delta.at([place for place, asking in enumerate(asks) if asking])
     after = asking.after.only(tuple(each for each in delta.after.columns if each != name))
-    return [given, replace(asking, after=after, late={**delta.late, name: "DEFAULT"})]
+    return [
+        given,
+        replace(asking, after=after, runtime_values={**delta.runtime_values, name: "DEFAULT"}),
+    ]

@@ -10,11 +10,11 @@ from bot.database.changes.forecast.chosen_rows import chosen_rows
 from bot.database.changes.forecast.constraints import displaced_rows
 from bot.database.changes.forecast.dependencies import (
     as_left_by_earlier,
-    dependent,
+    dependency_error,
     require_other_keys,
     require_untouched,
 )
-from bot.database.changes.forecast.inserts import InsertClauses, insert_clauses, offered_rows
+from bot.database.changes.forecast.inserts import InsertClauses, candidate_rows, insert_clauses
 from bot.database.changes.forecast.upserts import upserted
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
@@ -46,27 +46,29 @@ class Forecast:
         return ()
 
 
-def forecast(work: Workspace, statement: Statement) -> Forecast:
+def forecast(workspace: Workspace, statement: Statement) -> Forecast:
     if statement.target is None:
         raise Refused(_("Only INSERT, UPDATE and DELETE can be part of a change."))
-    table = work.table(statement.target.id)
-    roots, insert = _own_deltas(work, statement, table, {})
-    if work.earlier and (edits := as_left_by_earlier(work, statement)):
-        later = _own_deltas(work, statement, table, edits)[0]
+    table = workspace.table(statement.target.id)
+    roots, insert = _own_deltas(workspace, statement, table, {})
+    if workspace.earlier and (edits := as_left_by_earlier(workspace, statement)):
+        later = _own_deltas(workspace, statement, table, edits)[0]
         if not _agree(table, roots, later):
-            raise dependent(next(t for t in (*statement.sources, table) if work.earlier_on(t)))
-    result = Forecast(statement, table, insert, with_cascades(work, roots))
-    require_untouched(work, result.deltas)
-    require_reversible(work, result.deltas)
-    _require_findable(work, result)
+            raise dependency_error(
+                next(t for t in (*statement.sources, table) if workspace.earlier_on(t))
+            )
+    result = Forecast(statement, table, insert, with_cascades(workspace, roots))
+    require_untouched(workspace, result.deltas)
+    require_reversible(workspace, result.deltas)
+    _require_findable(workspace, result)
     if table.replaces_on_conflict and not (insert and insert.ignore):
-        _require_no_replacement(work, table, roots)
+        _require_no_replacement(workspace, table, roots)
     return result
 
 
-def require_reversible(work: Workspace, deltas: Sequence[Delta]) -> None:
+def require_reversible(workspace: Workspace, deltas: Sequence[Delta]) -> None:
     for delta in deltas:
-        table = work.table(delta.table)
+        table = workspace.table(delta.table)
         if not table.transactional:
             raise Refused(
                 _(
@@ -79,18 +81,18 @@ def require_reversible(work: Workspace, deltas: Sequence[Delta]) -> None:
 
 
 def _own_deltas(
-    work: Workspace, statement: Statement, table: Table, edits: Edits
+    workspace: Workspace, statement: Statement, table: Table, edits: Edits
 ) -> tuple[list[Delta], InsertClauses | None]:
     text = statement.fragment(edits)
     if statement.action is not Action.INSERT:
-        delta = chosen_rows(work, statement, table, text)
+        delta = chosen_rows(workspace, statement, table, text)
         return [delta] if len(delta) else [], None
     clauses = insert_clauses(text)
-    deltas = offered_rows(work, table, clauses)
+    deltas = candidate_rows(workspace, table, clauses)
     if clauses.conflict or clauses.ignore:
-        require_other_keys(work, table, deltas)
-        work.require_room(sum(map(len, deltas)))
-        deltas = upserted(work, statement, table, clauses, deltas)
+        require_other_keys(workspace, table, deltas)
+        workspace.require_room(sum(map(len, deltas)))
+        deltas = upserted(workspace, statement, table, clauses, deltas)
     return deltas, clauses
 
 
@@ -115,13 +117,13 @@ def _require_whole_keys(table: Table, delta: Delta) -> None:
         )
 
 
-def _require_findable(work: Workspace, result: Forecast) -> None:
+def _require_findable(workspace: Workspace, result: Forecast) -> None:
     table, key = result.table, key_of(result.table)
-    if not (key and result.returned) or work.writes.can_return(table):
+    if not (key and result.returned) or workspace.writes.can_return(table):
         return
     counted = [column.name for column in table.columns if column.identity] == list(key)
-    listed = result.insert is not None and result.insert.listed and not result.upsert
-    counted &= work.writes.knows_generated_keys(sum(map(len, result.deltas)))
+    listed = result.insert is not None and result.insert.has_row_list and not result.upsert
+    counted &= workspace.writes.knows_generated_keys(sum(map(len, result.deltas)))
     if not (counted and listed and not any(delta.knows(key) for delta in result.deltas)):
         raise Refused(
             _(
@@ -131,12 +133,12 @@ def _require_findable(work: Workspace, result: Forecast) -> None:
         )
 
 
-def _require_no_replacement(work: Workspace, table: Table, roots: list[Delta]) -> None:
+def _require_no_replacement(workspace: Workspace, table: Table, roots: list[Delta]) -> None:
     for delta in roots:
-        if (found := displaced_rows(work, table, delta)).rows:
+        if (found := displaced_rows(workspace, table, delta)).rows:
             raise Refused(
                 _(
                     "{table} replaces rows on a conflict, so this could delete others ({rows}). "
                     "Update or delete those rows explicitly."
-                ).format(table=table.label, rows=name_rows(work, table, found))
+                ).format(table=table.label, rows=name_rows(workspace, table, found))
             )

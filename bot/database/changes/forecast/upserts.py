@@ -8,126 +8,139 @@ from sqlglot import exp
 from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import SetList, column_named, offsets
 from bot.database.changes.forecast.chosen_rows import target_alias
-from bot.database.changes.forecast.collisions import Offer, UniqueIndex, other_indexes, plain_index
+from bot.database.changes.forecast.collisions import (
+    CandidateRows,
+    UniqueIndex,
+    other_indexes,
+    plain_index,
+)
 from bot.database.changes.forecast.inserts import InsertClauses, filled_columns
-from bot.database.changes.forecast.volatility import require_steady
+from bot.database.changes.forecast.volatility import require_deterministic
 from bot.database.changes.workspace import Workspace
 from bot.database.errors import Refused
 from bot.database.frame import Values
 from bot.database.schema import Column, Table, names_of, unique_keys
-from bot.database.sql.fragment import Span
+from bot.database.sql.fragment import SqlFragment
 from bot.database.vetting import Statement
 from bot.i18n import _
 
-_Claim = tuple[UniqueIndex, object]
+_IndexEntry = tuple[UniqueIndex, object]
 
 
 def upserted(
-    work: Workspace, statement: Statement, table: Table, clauses: InsertClauses, rows: list[Delta]
+    workspace: Workspace,
+    statement: Statement,
+    table: Table,
+    clauses: InsertClauses,
+    rows: list[Delta],
 ) -> list[Delta]:
-    upsert = _Upsert(work, statement, table, clauses, *_conflict_clause(work, table, clauses))
-    taken: set[_Claim] = set()
+    upsert = _Upsert(
+        workspace, statement, table, clauses, *_conflict_clause(workspace, table, clauses)
+    )
+    taken: set[_IndexEntry] = set()
     return [part for delta in rows for part in upsert.resolve(delta, taken) if len(part)]
 
 
 @dataclass(frozen=True)
 class _Upsert:
-    work: Workspace
+    workspace: Workspace
     statement: Statement
     table: Table
     clauses: InsertClauses
     indexes: list[UniqueIndex]
-    settings: Span  # empty: do nothing
-    condition: Span
+    settings: SqlFragment  # empty: do nothing
+    condition: SqlFragment
 
-    def resolve(self, offered: Delta, taken: set[_Claim]) -> list[Delta]:
+    def resolve(self, candidates: Delta, taken: set[_IndexEntry]) -> list[Delta]:
         settings = SetList(
-            self.work, self.statement, self.table, self._reading(offered, self.settings)
+            self.workspace, self.statement, self.table, self._reading(candidates, self.settings)
         )
-        met: dict[int, Values] = {}
+        conflicts: dict[int, Values] = {}
         for index in self.indexes:
-            for row in self._conflicts(offered, index, settings):
-                if met.setdefault(row[-1], row) != row and self.settings:
+            for row in self._conflicts(candidates, index, settings):
+                if conflicts.setdefault(row[-1], row) != row and self.settings:
                     raise _ambiguous()
-        updated = [row for row in met.values() if row[-2]] if self.settings else []
+        updated = [row for row in conflicts.values() if row[-2]] if self.settings else []
         if len({row[: len(self.table.columns)] for row in updated}) < len(updated):
             raise _ambiguous()
-        fresh = offered.at([place for place in range(len(offered)) if place not in met])
+        fresh = candidates.at([place for place in range(len(candidates)) if place not in conflicts])
         return [self._first_of_each(fresh, taken), settings.delta(updated, names_of(self.table))]
 
-    def _conflicts(self, offered: Delta, index: UniqueIndex, settings: SetList) -> list[Values]:
+    def _conflicts(self, candidates: Delta, index: UniqueIndex, settings: SetList) -> list[Values]:
         """The existing row, its new values, whether the condition holds, and the row's place."""
         alias = target_alias(self.statement)
-        holds = self._reading(offered, self.condition)
-        require_steady(holds)
+        holds = self._reading(candidates, self.condition)
+        require_deterministic(holds)
         items = [
-            self.work.writes.exact_list(alias, self.table.columns),
+            self.workspace.writes.exact_list(alias, self.table.columns),
             *settings.items(),
             f"CASE WHEN {holds or '1 = 1'} THEN 1 ELSE 0 END",
         ]
-        offer = Offer(self.work, self.table, offered.after)
-        return offer.meeting(index, alias, ", ".join(items), str(self.clauses.ctes))
+        rows = CandidateRows(self.workspace, self.table, candidates.after)
+        return rows.conflicts(index, alias, ", ".join(items), str(self.clauses.ctes))
 
-    def _reading(self, offered: Delta, span: Span) -> Span:
+    def _reading(self, candidates: Delta, fragment: SqlFragment) -> SqlFragment:
         """With each mention of an offered value reading from the offered rows."""
         edits, unknown = {}, set()
-        for start, end, column in (*self._named_values(span), *self._selected_values(span)):
-            if column.name in offered.late:
+        for start, end, column in (*self._named_values(fragment), *self._selected_values(fragment)):
+            if column.name in candidates.runtime_values:
                 unknown.add(start)
             else:
-                edits[start] = end, f"og_new.og_{offered.after.columns.index(column.name)}"
-        return replace(span.edited(edits), unknown=frozenset(unknown))
+                edits[start] = end, f"og_new.og_{candidates.after.columns.index(column.name)}"
+        return replace(fragment.edited(edits), unknown=frozenset(unknown))
 
-    def _named_values(self, span: Span) -> Iterator[tuple[int, int, Column]]:
+    def _named_values(self, fragment: SqlFragment) -> Iterator[tuple[int, int, Column]]:
         """`excluded.c` and `VALUES(c)`."""
         row_alias = str(self.clauses.row_alias).upper() or "EXCLUDED"
-        for place, token in enumerate(span.tokens):
-            if token.text.upper() == row_alias and span.word(place + 1) == ".":
+        for place, token in enumerate(fragment.tokens):
+            if token.text.upper() == row_alias and fragment.word(place + 1) == ".":
                 last = place + 2
-            elif span.word(place) in ("VALUES", "VALUE") and span.word(place + 3) == ")":
+            elif fragment.word(place) in ("VALUES", "VALUE") and fragment.word(place + 3) == ")":
                 last = place + 3
             else:
                 continue
-            column = column_named(self.work.dialect, self.table, span[place + 2 : place + 3])
-            yield token.start, span.tokens[last].end, column
+            column = column_named(
+                self.workspace.dialect, self.table, fragment[place + 2 : place + 3]
+            )
+            yield token.start, fragment.tokens[last].end, column
 
-    def _selected_values(self, span: Span) -> Iterator[tuple[int, int, Column]]:
+    def _selected_values(self, fragment: SqlFragment) -> Iterator[tuple[int, int, Column]]:
         """MySQL also lets a SET name the columns that the INSERT selects."""
         select, conflict = self.statement.tree.expression, self.statement.tree.args.get("conflict")
         if not (conflict and conflict.args.get("duplicate") and isinstance(select, exp.Select)):
             return
-        filled = filled_columns(self.work, self.table, self.clauses)
+        filled = filled_columns(self.workspace, self.table, self.clauses)
         selected = list(zip(_selected_names(select), filled, strict=False))
         for node in conflict.find_all(exp.Column):
             table, name = node.table.lower(), node.name.lower()
             own = table == self.table.id.name.lower() or (
-                not table and self.work.dialect.column(self.table, node.this)
+                not table and self.workspace.dialect.column(self.table, node.this)
             )
-            if span.holds(offsets(node)[0]) and not (own or node.find_ancestor(exp.Select)):
+            if fragment.holds(offsets(node)[0]) and not (own or node.find_ancestor(exp.Select)):
                 for (its_table, its_name), column in selected:
                     if its_name == name and (its_table == table or not (its_table and table)):
                         yield *offsets(node), column
 
-    def _first_of_each(self, offered: Delta, taken: set[_Claim]) -> Delta:
+    def _first_of_each(self, candidates: Delta, taken: set[_IndexEntry]) -> Delta:
         """Offered rows may also meet each other."""
-        claims: list[set[_Claim]] = [set() for _place in range(len(offered))]
+        entries: list[set[_IndexEntry]] = [set() for _place in range(len(candidates))]
         for index in self.indexes:
-            if not index.where and offered.knows(index.columns):
-                for own, values in zip(claims, offered.after.pick(index.columns), strict=True):
+            if not index.where and candidates.knows(index.columns):
+                for own, values in zip(entries, candidates.after.pick(index.columns), strict=True):
                     own.update([] if None in values else [(index, values)])
-            offer = Offer(self.work, self.table, offered.after)
+            rows = CandidateRows(self.workspace, self.table, candidates.after)
             peers: dict[int, object] = {}
-            for place, first in offer.repeats(index, target_alias(self.statement)).items():
+            for place, first in rows.repeats(index, target_alias(self.statement)).items():
                 for each in (first, place):
-                    claims[each].add((index, peers.setdefault(first, object())))
+                    entries[each].add((index, peers.setdefault(first, object())))
         kept = []
-        for place, own in enumerate(claims):
+        for place, own in enumerate(entries):
             if taken.isdisjoint(own):
                 taken |= own
                 kept.append(place)
             elif self.settings:
                 raise _ambiguous()
-        return offered.at(kept)
+        return candidates.at(kept)
 
 
 def _selected_names(select: exp.Select) -> list[tuple[str, str]]:
@@ -143,20 +156,20 @@ def _selected_names(select: exp.Select) -> list[tuple[str, str]]:
 
 
 def _conflict_clause(
-    work: Workspace, table: Table, clauses: InsertClauses
-) -> tuple[list[UniqueIndex], Span, Span]:
+    workspace: Workspace, table: Table, clauses: InsertClauses
+) -> tuple[list[UniqueIndex], SqlFragment, SqlFragment]:
     """The indexes on which rows meet, the SET list and its condition."""
-    span = clauses.conflict
-    indexes = [plain_index(work, key) for key in unique_keys(table)]
-    others = other_indexes(work, table)
-    if span.word(1) != "CONFLICT":
-        return indexes + others, span.cut("UPDATE")[1][1:], span[:0]
-    target, action = span[2:].cut("DO")
+    fragment = clauses.conflict
+    indexes = [plain_index(workspace, key) for key in unique_keys(table)]
+    others = other_indexes(workspace, table)
+    if fragment.word(1) != "CONFLICT":
+        return indexes + others, fragment.cut("UPDATE")[1][1:], fragment[:0]
+    target, action = fragment[2:].cut("DO")
     if not target:
         indexes += others
     # A constraint's name is not known here. A row that meets another key makes the insert fail.
     elif target.word(1) != "CONSTRAINT":
-        indexes = _inferred(work, table, target, indexes, others)
+        indexes = _inferred(workspace, table, target, indexes, others)
     if (target and not indexes) or action.has("ON CONFLICT"):
         raise Refused(
             _(
@@ -174,14 +187,18 @@ def _conflict_clause(
 
 
 def _inferred(
-    work: Workspace, table: Table, target: Span, plain: list[UniqueIndex], others: list[UniqueIndex]
+    workspace: Workspace,
+    table: Table,
+    target: SqlFragment,
+    plain: list[UniqueIndex],
+    others: list[UniqueIndex],
 ) -> list[UniqueIndex]:
     """The indexes that an ON CONFLICT names, told apart by the columns that they read."""
-    dialect = work.dialect
+    dialect = workspace.dialect
     terms, condition = target.group()
 
     def read(sql: str) -> set[str]:
-        return set(Span.of_text(dialect, sql).columns(dialect, table))
+        return set(SqlFragment.of_text(dialect, sql).columns(dialect, table))
 
     named, bare = read(str(terms)), not any(term.has("(") for term in terms.split())
     if bare and (found := [index for index in plain if set(index.columns) == named]):

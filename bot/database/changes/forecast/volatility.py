@@ -8,7 +8,7 @@ from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.schema import Column, Table, identity, triggers_on
 from bot.database.sql.calls import VOLATILE_FUNCTIONS
-from bot.database.sql.fragment import Span
+from bot.database.sql.fragment import SqlFragment
 from bot.i18n import _
 
 _KEYWORDS = frozenset(
@@ -22,7 +22,7 @@ _CLOCK_BY_DEFAULT = {
     "STRFTIME": 1,
     "AGE": 1,
 }
-_MOMENTS = frozenset(("'NOW'", "'TODAY'", "'TOMORROW'", "'YESTERDAY'"))
+_RELATIVE_TIMES = frozenset(("'NOW'", "'TODAY'", "'TOMORROW'", "'YESTERDAY'"))
 _TIME_TYPES = frozenset(("DATE", "TIME", "TIMESTAMP", "TIMESTAMPTZ"))
 _EARLIER_KEYS = frozenset(
     ("LAST_INSERT_ID", "LAST_INSERT_ROWID", "LASTVAL", "CURRVAL", "SCOPE_IDENTITY", "IDENT_CURRENT")
@@ -40,16 +40,16 @@ _CONSTANT = re.compile(
 )
 
 
-def first_volatile(span: Span) -> str | None:
-    for place, token in enumerate(span.tokens):
-        if token.start in span.unknown:
+def first_volatile(fragment: SqlFragment) -> str | None:
+    for place, token in enumerate(fragment.tokens):
+        if token.start in fragment.unknown:
             return token.text
-        if token.token_type not in (TokenType.NUMBER, TokenType.COMMA) and _varies(span, place):
-            return token.text + "()" * (span.word(place + 1) == "(")
+        if token.token_type not in (TokenType.NUMBER, TokenType.COMMA) and _varies(fragment, place):
+            return token.text + "()" * (fragment.word(place + 1) == "(")
     return None
 
 
-def is_only_clock(items: Span) -> bool:
+def is_only_clock(items: SqlFragment) -> bool:
     """Whether each item that varies is the statement's time and nothing else."""
     return all(
         _CLOCK.fullmatch("".join(str(item.cut("AS")[0]).split()))
@@ -58,10 +58,10 @@ def is_only_clock(items: Span) -> bool:
     )
 
 
-def is_late(span: Span, column: Column) -> bool:
-    if len(span) == 1 and span.word(0) in _MOMENTS:
+def is_runtime_value(fragment: SqlFragment, column: Column) -> bool:
+    if len(fragment) == 1 and fragment.word(0) in _RELATIVE_TIMES:
         return is_temporal(column)
-    return first_volatile(span) is not None
+    return first_volatile(fragment) is not None
 
 
 def is_constant(default: str) -> bool:
@@ -80,10 +80,10 @@ def trigger_stamps(table: Table) -> tuple[str, ...]:
     return tuple(column.name for column in named if column.name not in identity(table))
 
 
-def require_steady(*spans: Span) -> None:
+def require_deterministic(*fragments: SqlFragment) -> None:
     """Refuse a choice of rows that would be another by the time it is approved."""
-    for span in spans:
-        if name := first_volatile(span):
+    for fragment in fragments:
+        if name := first_volatile(fragment):
             raise Refused(
                 _(
                     "Which rows this changes depends on {name}, so it could differ once approved. "
@@ -97,17 +97,17 @@ def _may_hold_time(column: Column) -> bool:
     return is_temporal(column) or column.name.lower().endswith(("at", "time", "ts"))
 
 
-def _varies(span: Span, place: int) -> bool:
-    word = span.word(place)
-    if word in _MOMENTS:
-        return _is_read_as_time(span, place)
-    if word in _KEYWORDS or (word == "NEXT" and span.word(place + 1) == "VALUE"):
+def _varies(fragment: SqlFragment, place: int) -> bool:
+    word = fragment.word(place)
+    if word in _RELATIVE_TIMES:
+        return _is_read_as_time(fragment, place)
+    if word in _KEYWORDS or (word == "NEXT" and fragment.word(place + 1) == "VALUE"):
         return True
     if word.startswith("NEXT VALUE"):
         return True
-    if span.word(place + 1) != "(":
+    if fragment.word(place + 1) != "(":
         return False
-    name = span.tokens[place].text.upper()
+    name = fragment.tokens[place].text.upper()
     if name in _EARLIER_KEYS:
         raise Refused(
             _(
@@ -116,13 +116,13 @@ def _varies(span: Span, place: int) -> bool:
             )
         )
     if name in _CLOCK_BY_DEFAULT:
-        return len(span[place + 1 :].group()[0].split()) <= _CLOCK_BY_DEFAULT[name]
+        return len(fragment[place + 1 :].group()[0].split()) <= _CLOCK_BY_DEFAULT[name]
     return name in _FUNCTIONS
 
 
-def _is_read_as_time(span: Span, place: int) -> bool:
+def _is_read_as_time(fragment: SqlFragment, place: int) -> bool:
     """As in `date('now')`, `strftime('%Y', 'now')`, `'now'::date` or `DATE 'today'`."""
-    cast = span.word(place + 1) in ("::", "AS") and span.word(place + 2) in _TIME_TYPES
-    call = span.word(place - 1) == "(" and span.word(place - 2) in _CLOCK_BY_DEFAULT
-    formatted = span.word(place - 4) == "STRFTIME"
-    return cast or call or formatted or span.word(place - 1) in _TIME_TYPES
+    cast = fragment.word(place + 1) in ("::", "AS") and fragment.word(place + 2) in _TIME_TYPES
+    call = fragment.word(place - 1) == "(" and fragment.word(place - 2) in _CLOCK_BY_DEFAULT
+    formatted = fragment.word(place - 4) == "STRFTIME"
+    return cast or call or formatted or fragment.word(place - 1) in _TIME_TYPES

@@ -8,7 +8,7 @@ from operator import eq
 from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.forecast.volatility import is_temporal, trigger_stamps
-from bot.database.changes.formats import Images, Step
+from bot.database.changes.formats import Images, PlanStep
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
@@ -26,41 +26,41 @@ from bot.database.schema import (
 from bot.i18n import _
 
 
-def undo_steps(work: Workspace, images: Images) -> list[Step]:
+def undo_steps(workspace: Workspace, images: Images) -> list[PlanStep]:
     """Each step's first delta is to be written; the others are the cascades that it may cause."""
     steps = []
     for deltas in reversed(images.steps):
         for delta in deltas:
-            _require_columns(work.table(delta.table), delta)
-        for first, *allowed in _reversed_statement(work, deltas):
-            steps.append(Step(_readable(work, first), [first, *allowed]))
+            _require_columns(workspace.table(delta.table), delta)
+        for first, *allowed in _reversed_statement(workspace, deltas):
+            steps.append(PlanStep(_readable(workspace, first), [first, *allowed]))
     return steps
 
 
-def _reversed_statement(work: Workspace, deltas: Sequence[Delta]) -> Iterator[list[Delta]]:
+def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterator[list[Delta]]:
     for delta in deltas:
         if delta.action is Action.INSERT:
-            yield [_removal(work, delta)]
-    yield from _reinserts(work, [delta for delta in deltas if delta.action is Action.DELETE])
+            yield [_removal(workspace, delta)]
+    yield from _reinserts(workspace, [delta for delta in deltas if delta.action is Action.DELETE])
     updates = [delta for delta in deltas if delta.action is Action.UPDATE]
     own = [delta for delta in updates if not delta.via]
     if len(own) > 1:  # some of the statement's rows were reached by a cascade as well
         updates = [_together(own), *(delta for delta in updates if delta.via)]
-    reverts = [_reverted(work, delta) for delta in updates]
+    reverts = [_reverted(workspace, delta) for delta in updates]
     for revert in reverts:
         if revert.via != "CASCADE":  # those follow their parent back by themselves
             yield [replace(revert, via=None), *reverts]
 
 
-def _removal(work: Workspace, image: Delta) -> Delta:
+def _removal(workspace: Workspace, image: Delta) -> Delta:
     """In a column that was added since, anything but the default is someone's later edit."""
-    table = work.table(image.table)
+    table = workspace.table(image.table)
     rows = _parents_first(table, image.after)
-    added = known_defaults(work, [c for c in table.columns if c.name not in rows.columns])
+    added = known_defaults(workspace, [c for c in table.columns if c.name not in rows.columns])
     if added.columns:
         rows = rows.beside(added.at([0] * len(rows.rows)))
     stamps = tuple(name for name in trigger_stamps(table) if name in rows.columns)
-    return Delta(table.id, Action.DELETE, rows, loose=stamps)
+    return Delta(table.id, Action.DELETE, rows, trigger_owned=stamps)
 
 
 def _together(images: list[Delta]) -> Delta:
@@ -72,11 +72,11 @@ def _together(images: list[Delta]) -> Delta:
     )
 
 
-def _reinserts(work: Workspace, deletes: list[Delta]) -> Iterator[list[Delta]]:
+def _reinserts(workspace: Workspace, deletes: list[Delta]) -> Iterator[list[Delta]]:
     """Parents before children. Where tables refer to each other, a reference is put back last."""
     names = dict.fromkeys(delta.table for delta in deletes)
     gone = {name: stacked([d.before for d in deletes if d.table == name]) for name in names}
-    tables = {name: work.table(name) for name in gone}
+    tables = {name: workspace.table(name) for name in gone}
     parents = {
         name: {key.parent for key in table.foreign_keys if key.parent in gone} - {name}
         for name, table in tables.items()
@@ -88,16 +88,26 @@ def _reinserts(work: Workspace, deletes: list[Delta]) -> Iterator[list[Delta]]:
     postponed = []
     for place, name in enumerate(order):
         table = tables[name]
-        rows = _parents_first(table, gone[name]).only(_writable(work, table, gone[name].columns))
+        rows = _parents_first(table, gone[name]).only(
+            _writable(workspace, table, gone[name].columns)
+        )
         if ahead := _references_ahead(table, gone[name], order[place + 1 :]):
             whole, rows = rows, rows.beside(_nulls(ahead, rows)).only(rows.columns)
             before = rows.only(distinct(identity(table), ahead))
             postponed.append([Delta(name, Action.UPDATE, before, whole.only(ahead), ahead)])
-        late = {
+        runtime_values = {
             c.name: c.expression or "DEFAULT" for c in table.columns if c.name not in rows.columns
         }
-        loose = _stamped(table, Action.INSERT, rows.columns)
-        yield [Delta(name, Action.INSERT, after=rows, late=late, loose=loose)]
+        trigger_owned = _stamped(table, Action.INSERT, rows.columns)
+        yield [
+            Delta(
+                name,
+                Action.INSERT,
+                after=rows,
+                runtime_values=runtime_values,
+                trigger_owned=trigger_owned,
+            )
+        ]
     yield from postponed
 
 
@@ -114,10 +124,10 @@ def _nulls(names: Names, rows: Frame) -> Frame:
     return Frame(names, [(None,) * len(names)] * len(rows.rows))
 
 
-def _reverted(work: Workspace, image: Delta) -> Delta:
+def _reverted(workspace: Workspace, image: Delta) -> Delta:
     """Sets back what the update set, and what changed along with it, such as a timestamp."""
-    table = work.table(image.table)
-    writable = _writable(work, table, image.before.columns)
+    table = workspace.table(image.table)
+    writable = _writable(workspace, table, image.before.columns)
     assigned = tuple(name for name in image.assigned if name in writable)
     stamps = {column.name for column in table.columns if column.auto_updated}
     if key_of(table):  # a stamp that was set beside other columns is still only a stamp
@@ -131,8 +141,10 @@ def _reverted(work: Workspace, image: Delta) -> Delta:
     written = assigned + along
     shown = identity(table) if key_of(table) else image.after.columns
     before, after = image.after.only(distinct(shown, written)), image.before.only(written)
-    loose = distinct(along, _stamped(table, Action.UPDATE, assigned))
-    return Delta(table.id, Action.UPDATE, before, after, assigned, loose=loose, via=image.via)
+    trigger_owned = distinct(along, _stamped(table, Action.UPDATE, assigned))
+    return Delta(
+        table.id, Action.UPDATE, before, after, assigned, trigger_owned=trigger_owned, via=image.via
+    )
 
 
 def _differs(image: Delta, name: str) -> bool:
@@ -147,8 +159,8 @@ def _stamped(table: Table, action: Action, names: Names) -> Names:
     return tuple(name for name in times if name in names and name not in key_of(table))
 
 
-def _writable(work: Workspace, table: Table, names: Names) -> Names:
-    return tuple(c.name for c in columns_of(table, names) if work.writes.is_writable(c))
+def _writable(workspace: Workspace, table: Table, names: Names) -> Names:
+    return tuple(c.name for c in columns_of(table, names) if workspace.writes.is_writable(c))
 
 
 def _parents_first(table: Table, rows: Frame) -> Frame:
@@ -183,8 +195,8 @@ def _require_columns(table: Table, image: Delta) -> None:
         )
 
 
-def _readable(work: Workspace, delta: Delta) -> str:
-    table = work.table(delta.table)
+def _readable(workspace: Workspace, delta: Delta) -> str:
+    table = workspace.table(delta.table)
     name, written = table.label, delta.after.columns
     if delta.action is Action.INSERT:
         return f"INSERT INTO {name} ({', '.join(written)}) VALUES ({', '.join('?' * len(written))})"

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from bot.database.changes.delta import Delta
-from bot.database.changes.display import name_rows, unexpected
+from bot.database.changes.display import name_rows, other_rows_changed
 from bot.database.changes.forecast.cascades import with_cascades
 from bot.database.changes.forecast.constraints import displaced_by_other_indexes, displaced_rows
 from bot.database.changes.forecast.statement import require_reversible
-from bot.database.changes.formats import Step
+from bot.database.changes.formats import PlanStep
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
@@ -19,43 +19,45 @@ from bot.database.schema import Table, identity, key_of, names_of
 from bot.i18n import _
 
 
-def forecast_restore(work: Workspace, step: Step, steps: Sequence[Step]) -> list[Delta]:
+def forecast_restore(
+    workspace: Workspace, step: PlanStep, steps: Sequence[PlanStep]
+) -> list[Delta]:
     wanted, *allowed = step.deltas
-    table = work.table(wanted.table)
-    delta = wanted if wanted.action is Action.INSERT else _on_current_rows(work, table, wanted)
-    taken = displaced_rows(work, table, delta)
+    table = workspace.table(wanted.table)
+    delta = wanted if wanted.action is Action.INSERT else _on_current_rows(workspace, table, wanted)
+    taken = displaced_rows(workspace, table, delta)
     # Under a deferred constraint, two steps may swap their values.
     for other in (each.deltas[0] for each in steps if taken.rows):
         if other.assigned and (other.table, other.assigned) == (table.id, wanted.assigned):
             taken = Frame(taken.columns, without(taken, taken.columns, other.before))
-    if taken.rows or (taken := displaced_by_other_indexes(work, table, delta)).rows:
+    if taken.rows or (taken := displaced_by_other_indexes(workspace, table, delta)).rows:
         raise Refused(
             _("This cannot be undone: rows of {table} now hold its unique values ({rows}).").format(
-                table=table.label, rows=name_rows(work, table, taken)
+                table=table.label, rows=name_rows(workspace, table, taken)
             )
         )
-    deltas = with_cascades(work, [delta])
+    deltas = with_cascades(workspace, [delta])
     for reached in deltas[1:]:
-        _require_allowed(work, reached, allowed if reached.via else [])
-    require_reversible(work, deltas)
+        _require_allowed(workspace, reached, allowed if reached.via else [])
+    require_reversible(workspace, deltas)
     return deltas
 
 
-def restore(work: Workspace, delta: Delta) -> None:
-    writes, table = work.writes, work.table(delta.table)
+def restore(workspace: Workspace, delta: Delta) -> None:
+    writes, table = workspace.writes, workspace.table(delta.table)
     most = writes.changed + len(delta)
     values = delta.after if delta.action is Action.UPDATE else None
     if delta.action is Action.INSERT:
         writes.insert(table, delta.after)
     elif not (key_of(table) or writes.locator):
-        _restore_twins(work, table, delta.before, values)
+        _restore_duplicates(workspace, table, delta.before, values)
     elif values:
         # Backwards, so that unique values which moved up one by one have room to move down.
-        writes.update(table, _keys(work, table, delta.before).reversed(), values.reversed())
+        writes.update(table, _keys(workspace, table, delta.before).reversed(), values.reversed())
     else:
-        writes.delete(table, _keys(work, table, delta.before).reversed())  # children first
+        writes.delete(table, _keys(workspace, table, delta.before).reversed())  # children first
     if writes.changed > most:  # as when a table that inherits from this one repeats its keys
-        raise unexpected(table)
+        raise other_rows_changed(table)
 
 
 def as_written(image: Delta) -> Delta:
@@ -65,39 +67,41 @@ def as_written(image: Delta) -> Delta:
     return replace(image, before=image.before.reversed(), after=image.after.reversed())
 
 
-def _restore_twins(work: Workspace, table: Table, rows: Frame, values: Frame | None) -> None:
+def _restore_duplicates(
+    workspace: Workspace, table: Table, rows: Frame, values: Frame | None
+) -> None:
     """With no way to point at a row: together where all twins fare alike, else one at a time."""
     pairs = Counter(zip_longest(rows.rows, values.rows if values else ()))
-    twins = Counter(work.twins(table, rows).rows)
+    duplicates = Counter(workspace.duplicate_rows(table, rows).rows)
 
     def frames(part: list[tuple[Values, Values]]) -> tuple[Frame, Frame | None]:
         after = values and Frame(values.columns, [new for _old, new in part])
         return Frame(rows.columns, [old for old, _new in part]), after
 
-    alike = [pair for pair, count in pairs.items() if twins[pair[0]] == count]
-    if alike and work.writes.change_all_twins(table, *frames(alike)):
+    alike = [pair for pair, count in pairs.items() if duplicates[pair[0]] == count]
+    if alike and workspace.writes.change_all_duplicates(table, *frames(alike)):
         for pair in alike:
             del pairs[pair]
     for pair, count in pairs.items():
-        work.writes.change_twins(table, *frames([pair]), count)
+        workspace.writes.change_duplicates(table, *frames([pair]), count)
 
 
-def _keys(work: Workspace, table: Table, rows: Frame) -> Frame:
+def _keys(workspace: Workspace, table: Table, rows: Frame) -> Frame:
     if key := key_of(table):
         return rows.only(key)
-    found = work.twins(table, rows, locate=True)
+    found = workspace.duplicate_rows(table, rows, locate=True)
     located = pair_up(rows.rows, found, rows.columns)
     return Frame(found.columns, list(filter(None, located))).only(
         found.columns[len(table.columns) :]
     )
 
 
-def _on_current_rows(work: Workspace, table: Table, wanted: Delta) -> Delta:
+def _on_current_rows(workspace: Workspace, table: Table, wanted: Delta) -> Delta:
     """The delta on whole rows, provided that they still hold what it would overwrite."""
-    found = work.current(table, wanted.before)
+    found = workspace.current(table, wanted.before)
     blank = (None,) * len(table.columns)
     current = Frame(names_of(table), [row or blank for row in found])
-    along = tuple(name for name in wanted.loose if name not in wanted.assigned)
+    along = tuple(name for name in wanted.trigger_owned if name not in wanted.assigned)
     guarded = tuple(name for name in wanted.before.columns if name not in along)
     now, then = current.pick(guarded), wanted.before.pick(guarded)
     if now != then or None in found:
@@ -105,7 +109,7 @@ def _on_current_rows(work: Workspace, table: Table, wanted: Delta) -> Delta:
         raise Refused(
             _(
                 "This cannot be undone: rows of {table} were changed or deleted since ({rows})."
-            ).format(table=table.label, rows=name_rows(work, table, wanted.before.at(edited)))
+            ).format(table=table.label, rows=name_rows(workspace, table, wanted.before.at(edited)))
         )
     after = _keeping_later(wanted, current, along) if along and wanted.after.rows else wanted.after
     return replace(wanted, before=current, after=after)
@@ -122,8 +126,8 @@ def _keeping_later(wanted: Delta, current: Frame, along: tuple[str, ...]) -> Fra
     return wanted.after.beside(Frame(along, rows)).only(wanted.after.columns)
 
 
-def _require_allowed(work: Workspace, reached: Delta, allowed: list[Delta]) -> None:
-    table = work.table(reached.table)
+def _require_allowed(workspace: Workspace, reached: Delta, allowed: list[Delta]) -> None:
+    table = workspace.table(reached.table)
     rows = reached.before
     for delta in allowed:
         if (delta.table, delta.action) == (reached.table, reached.action):
@@ -132,5 +136,5 @@ def _require_allowed(work: Workspace, reached: Delta, allowed: list[Delta]) -> N
         raise Refused(
             _(
                 "This cannot be undone: it would cascade to rows added to {table} since ({rows})."
-            ).format(table=table.label, rows=name_rows(work, table, rows))
+            ).format(table=table.label, rows=name_rows(workspace, table, rows))
         )

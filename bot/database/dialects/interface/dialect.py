@@ -12,11 +12,11 @@ from sqlalchemy import URL, Engine, create_engine
 from sqlglot import exp
 
 from bot.database.config import Limits
-from bot.database.dialects.interface.driver import Connection, Fault, Stream
-from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.driver import Connection, Fault, RowStream
+from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import Lexicon
 from bot.database.dialects.interface.writes import Writes
-from bot.database.schema import Column, Listed, Table, TableName
+from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.i18n import _
 
 MAX_ERROR_LENGTH = 1_000
@@ -24,7 +24,7 @@ _BLANKS = "".join(map(chr, [*range(33), 127]))  # MySQL drops them from the star
 
 
 @dataclass(frozen=True)
-class Call:
+class FunctionCall:
     """A name that may be a function's."""
 
     schema: str | None
@@ -33,7 +33,7 @@ class Call:
     in_from: bool = False
 
 
-def minute() -> int:
+def current_minute() -> int:
     """Part of a stamp that could miss a change, so that it does not miss it for long."""
     return int(time.monotonic() // 60)
 
@@ -54,7 +54,7 @@ class Inspector(ABC):
         return None
 
     @abstractmethod
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         """All tables and views but the system's. The policy has named `schemas`."""
 
     @abstractmethod
@@ -79,7 +79,7 @@ class Dialect(ABC):
     write_modifiers: ClassVar[str | None] = None
     implicit_recursion: ClassVar[bool] = False  # a CTE sees itself without RECURSIVE
     calls_by_dot: ClassVar[bool] = False  # t.f may mean f(t)
-    views_look_at_home: ClassVar[bool] = False  # a view's bare names mean its own schema first
+    views_prefer_own_schema: ClassVar[bool] = False  # a view's bare names mean its own schema first
     may_hold_store: ClassVar[bool] = False  # OrderGate's own schemas may be in this database
     semicolon_before_with: ClassVar[bool] = False  # a statement may start with ;WITH
     rowid_is_identity: ClassVar[bool] = False  # the pseudo-columns alias the identity column
@@ -129,16 +129,16 @@ class Dialect(ABC):
     def explain(self, error: Exception, tables: Iterable[Table]) -> str:
         """The database's own words, less any value if one could be a masked column's."""
         masked = any(column.masked for table in tables for column in table.columns)
-        return self.words(self.fault(error), discreet=masked)
+        return self.error_text(self.fault(error), redact=masked)
 
-    def words(self, fault: Fault, *, discreet: bool) -> str:
-        words = fault.discreet if discreet else fault.words
-        if words is None:
+    def error_text(self, fault: Fault, *, redact: bool) -> str:
+        message = fault.redacted if redact else fault.message
+        if message is None:
             return _(
                 "The database raised error {code}. Its text is withheld, as it may hold a masked"
                 " value."
             ).format(code=fault.code)
-        return words[:MAX_ERROR_LENGTH]
+        return message[:MAX_ERROR_LENGTH]
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
         """A pool of connections in autocommit mode, so that we say how transactions begin."""
@@ -180,7 +180,9 @@ class Dialect(ABC):
         connection.rollback()
 
     @abstractmethod
-    def stream(self, connection: Connection, sql: str, most: int) -> AbstractContextManager[Stream]:
+    def stream(
+        self, connection: Connection, sql: str, most: int
+    ) -> AbstractContextManager[RowStream]:
         """Runs a read, giving exact values. The caller takes no more than `most` rows."""
 
     @abstractmethod
@@ -199,8 +201,8 @@ class Dialect(ABC):
 
     @abstractmethod
     def forbidden(
-        self, connection: Connection, calls: Collection[Call], *, writes: bool
-    ) -> list[Call]:
+        self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+    ) -> list[FunctionCall]:
         """Those of the calls that only the policy could allow."""
 
     @abstractmethod
@@ -211,5 +213,5 @@ class Dialect(ABC):
         """Refuses a read login that this engine cannot keep from writing."""
 
     @abstractmethod
-    def powers(self, connection: Connection) -> Powers | None:
+    def privileges(self, connection: Connection) -> Privileges | None:
         """What this login may do; None on an engine without logins."""

@@ -18,7 +18,7 @@ BATCH_ROWS, BATCH_BYTES = 2_000, 2_000_000
 
 
 @dataclass(frozen=True)
-class Stream:
+class RowStream:
     """A result that arrives in batches of bounded size."""
 
     names: Sequence[str]
@@ -48,7 +48,7 @@ def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
         count = max(1, min(BATCH_ROWS, count * 4, BATCH_BYTES // (widest + 1)))
 
 
-class Trouble(Enum):
+class FaultKind(Enum):
     LOST = auto()  # the connection is gone
     TIMEOUT = auto()
     LOCKED = auto()  # waited too long for a lock
@@ -58,12 +58,12 @@ class Trouble(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Trouble
+    kind: FaultKind
     code: str
-    words: str
-    discreet: str | None  # the words without any value from a row; None if there is no telling
+    message: str
+    redacted: str | None  # the words without any value from a row; None if there is no telling
 
 
-def without_quoted(words: str) -> str:
+def without_quoted(message: str) -> str:
     """Cuts from the first quote to the end: a value may hold quotes, or be cut short itself."""
-    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, words)
+    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, message)

@@ -6,14 +6,14 @@ from bot.i18n import _
 
 
 @dataclass(frozen=True)
-class Powers:
+class Privileges:
     administers: bool
     reads: bool
     writes: bool
     advice: tuple[str, ...] = ()  # what only this engine has to add
 
 
-def advise(reader: Powers, writer: Powers | None) -> list[str]:
+def advise(reader: Privileges, writer: Privileges | None) -> list[str]:
     """With no writer, one login does both jobs."""
     advice = []
     if reader.administers or (writer and writer.administers):

@@ -121,7 +121,9 @@ class Writes(ABC):
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
         """Parts small enough for `relation`."""
-        if len(rows) > self.batch_rows or (len(rows) > 1 and weigh(rows) > self.batch_bytes):
+        if len(rows) > self.batch_rows or (
+            len(rows) > 1 and estimate_bytes(rows) > self.batch_bytes
+        ):
             yield from self.batches(rows[: len(rows) // 2])
             yield from self.batches(rows[len(rows) // 2 :])
         elif rows:
@@ -134,7 +136,7 @@ class Writes(ABC):
         """A parenthesised query for these rows, typed like the columns and named c0, c1..."""
 
     @abstractmethod
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         """A condition on `t` that holds at least for rows with these values, NULLs included."""
 
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
@@ -159,7 +161,7 @@ class Writes(ABC):
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
         """What follows FROM to find the rows `t` whose named columns equal a row of `rows`."""
-        return f"{rows} j JOIN {self.name(table)} t ON {self.joined(names)}"
+        return f"{rows} j JOIN {self.name(table)} t ON {self.join_condition(names)}"
 
     def lookup(
         self, table: Table, like: Sequence[Column], names: Names, rows: Sequence[Values]
@@ -212,13 +214,13 @@ class Writes(ABC):
         quoted = name if own else self.dialect.quote(name)
         return f"{alias}.{quoted}" if alias else quoted
 
-    def listed(self, names: Names, alias: str = "") -> str:
+    def column_list(self, names: Names, alias: str = "") -> str:
         return ", ".join(self.ref(alias, name) for name in names)
 
-    def joined(self, names: Names) -> str:
+    def join_condition(self, names: Names) -> str:
         return " AND ".join(f"{self.ref('t', name)} = j.c{n}" for n, name in enumerate(names))
 
-    def settings(self, names: Names, first: int, alias: str = "") -> str:
+    def set_list(self, names: Names, first: int, alias: str = "") -> str:
         return ", ".join(f"{self.ref(alias, name)} = j.c{n}" for n, name in enumerate(names, first))
 
     def relations(self, table: Table, frame: Frame) -> Iterator[str]:
@@ -237,19 +239,19 @@ class Writes(ABC):
     @abstractmethod
     def delete(self, table: Table, keys: Frame) -> None: ...
 
-    def change_all_twins(self, table: Table, rows: Frame, values: Frame | None) -> bool:
+    def change_all_duplicates(self, table: Table, rows: Frame, values: Frame | None) -> bool:
         """Update, or else delete, every twin of these rows at once. False if it cannot."""
         return False
 
-    def change_twins(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
+    def change_duplicates(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
         """Update, or else delete, so many twins of one row, on an engine that has no locator."""
         raise NotImplementedError
 
-    def twin_columns(self, table: Table, names: Names) -> list[str]:
+    def exact_columns(self, table: Table, names: Names) -> list[str]:
         return [self.encoding.exact(c, self.ref("t", c.name)) for c in columns_of(table, names)]
 
 
-def weigh(rows: Sequence[Values]) -> int:
+def estimate_bytes(rows: Sequence[Values]) -> int:
     """About the bytes that the rows take when stored; no other C routine counts them as fast."""
     return len(marshal.dumps(rows, 2))  # type: ignore[arg-type]
 

@@ -9,17 +9,17 @@ from typing import Any
 import pymssql
 from sqlalchemy import URL, Engine
 
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
     Connection,
     Fault,
-    Stream,
-    Trouble,
+    FaultKind,
+    RowStream,
     in_batches,
     rows,
     without_quoted,
 )
-from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mssql import functions, rules
 from bot.database.dialects.mssql.inspector import LEXICON, SQLServerInspector
@@ -27,16 +27,16 @@ from bot.database.dialects.mssql.writes import SQLServerWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
-_TROUBLES = {
-    20003: Trouble.TIMEOUT,  # the driver's own, which then cancels or hangs up
-    1222: Trouble.LOCKED,
-    1205: Trouble.CONFLICT,
-    3960: Trouble.CONFLICT,
+_FAULT_KINDS = {
+    20003: FaultKind.TIMEOUT,  # the driver's own, which then cancels or hangs up
+    1222: FaultKind.LOCKED,
+    1205: FaultKind.CONFLICT,
+    3960: FaultKind.CONFLICT,
 }
 _VALUE_FREE = (102, 156, 195, 207, 208, 209, 229, 515, 547, 4104, 8120, 8134)
 _DUPLICATES = (2601, 2627)
 _FIRST_DRIVER_CODE, _FIRST_USER_CODE = 20_000, 50_000
-_POWERS = """
+_PRIVILEGES = """
 SELECT IS_SRVROLEMEMBER('sysadmin'), HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'CONTROL'),
   HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'CREATE TABLE'),
   HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'VIEW DEFINITION'),
@@ -67,7 +67,7 @@ class SQLServer(Dialect):
         ["dateadd", "datediff", "datediff_big", "datename", "datepart", "datetrunc", "date_bucket"]
     )
     implicit_recursion = True
-    views_look_at_home = True
+    views_prefer_own_schema = True
     semicolon_before_with = True
     target_in_from = True
     target_skips_alias = True
@@ -111,12 +111,12 @@ class SQLServer(Dialect):
         rows(connection, "IF @@TRANCOUNT > 0 ROLLBACK TRANSACTION")
 
     @contextmanager
-    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[Stream]:
+    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
         # The driver cancels what is left unread when it gets the next statement.
         with closing(connection.cursor()) as cursor:
             cursor.execute(sql)
             names = [column[0] for column in cursor.description]
-            yield Stream(names, [None] * len(names), in_batches(iter(cursor), most))
+            yield RowStream(names, [None] * len(names), in_batches(iter(cursor), most))
 
     def writes(self, connection: Connection) -> Writes:
         return SQLServerWrites(self, connection)
@@ -124,22 +124,22 @@ class SQLServer(Dialect):
     def fault(self, error: Exception) -> Fault:
         parts = error.args[0] if error.args and isinstance(error.args[0], tuple) else error.args
         if len(parts) < 2 or not isinstance(parts[0], int):
-            return Fault(Trouble.LOST, type(error).__name__, str(error), None)
+            return Fault(FaultKind.LOST, type(error).__name__, str(error), None)
         code, text = parts[:2]
         text = text.decode(errors="replace") if isinstance(text, bytes) else text
-        words = text.partition("DB-Lib error message")[0].strip() or text
+        message = text.partition("DB-Lib error message")[0].strip() or text
         if "message 20003" in text:
             code = 20003
         lost = _FIRST_DRIVER_CODE <= code < _FIRST_DRIVER_CODE + 300 or code == 596
-        kind = _TROUBLES.get(code, Trouble.LOST if lost else Trouble.REJECTED)
-        return Fault(kind, str(code), words, _discreet(code, words))
+        kind = _FAULT_KINDS.get(code, FaultKind.LOST if lost else FaultKind.REJECTED)
+        return Fault(kind, str(code), message, _redacted(code, message))
 
     def check_text(self, sql: str, outline: str) -> None:
         rules.check_text(sql, outline)
 
     def forbidden(
-        self, connection: Connection, calls: Collection[Call], *, writes: bool
-    ) -> list[Call]:
+        self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+    ) -> list[FunctionCall]:
         return functions.forbidden(calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
@@ -147,7 +147,7 @@ class SQLServer(Dialect):
         return rows(connection, f"SELECT DB_NAME(), CASE WHEN {primary} THEN @@SERVERNAME END")[0]
 
     def check_reader(self, connection: Connection) -> None:
-        if self.powers(connection).writes:
+        if self.privileges(connection).writes:
             raise Refused(
                 _(
                     "SQL Server has no read-only transaction, so the login in"
@@ -156,22 +156,26 @@ class SQLServer(Dialect):
                 )
             )
 
-    def powers(self, connection: Connection) -> Powers:
-        ((admin, owner, creates, sees, reads, writes, updates),) = rows(connection, _POWERS)
-        blind = _("A login lacks VIEW DEFINITION, so it cannot see every view, key and trigger.")
-        return Powers(
+    def privileges(self, connection: Connection) -> Privileges:
+        ((admin, owner, creates, sees, reads, writes, updates),) = rows(connection, _PRIVILEGES)
+        missing_grant = _(
+            "A login lacks VIEW DEFINITION, so it cannot see every view, key and trigger."
+        )
+        return Privileges(
             administers=bool(admin or owner),
             reads=bool(reads),
             writes=bool(admin or owner or creates or writes or updates),
-            advice=() if sees else (blind,),
+            advice=() if sees else (missing_grant,),
         )
 
 
-def _discreet(code: int, words: str) -> str | None:
+def _redacted(code: int, message: str) -> str | None:
     if code in _VALUE_FREE:
-        return words
+        return message
     if code in _DUPLICATES:
-        sentence, found, _value = words.partition(" The duplicate key value is")
-        return sentence if found else without_quoted(words)
+        sentence, found, _value = message.partition(" The duplicate key value is")
+        return sentence if found else without_quoted(message)
     # Overflow errors print the value bare.
-    return None if code >= _FIRST_USER_CODE or re.search(r"\d", words) else without_quoted(words)
+    return (
+        None if code >= _FIRST_USER_CODE or re.search(r"\d", message) else without_quoted(message)
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.dialect import FunctionCall
 
 _BUILT_IN = """
 abs acos approx_count_distinct approx_percentile_cont approx_percentile_disc ascii asin atan atn2
@@ -24,12 +24,12 @@ _TABLE_FUNCTIONS = frozenset(["generate_series", "openjson", "string_split"])
 _SCALAR_FUNCTIONS = frozenset(_BUILT_IN.split())
 
 
-def forbidden(calls: Collection[Call]) -> list[Call]:
+def forbidden(calls: Collection[FunctionCall]) -> list[FunctionCall]:
     """The calls that are not of a listed built-in function."""
     return [call for call in calls if _is_forbidden(call)]
 
 
-def _is_forbidden(call: Call) -> bool:
+def _is_forbidden(call: FunctionCall) -> bool:
     """A user's scalar function can only be called with its schema."""
     if call.schema or call.in_from:
         return bool(call.schema) or call.name not in _TABLE_FUNCTIONS

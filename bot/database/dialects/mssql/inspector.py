@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from typing import Any
 
-from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.dialect import Inspector, current_minute
 from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, STRING, Lexicon, view_query
-from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
+from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName, Trigger
 
 LEXICON = Lexicon(
     quoted=(STRING, DOUBLE_QUOTED, r"\[(?:[^\]]++|\]\])*+\]"),
@@ -74,11 +74,11 @@ class SQLServerInspector(Inspector):
         return rows(connection, "SELECT USER_ID()")[0]
 
     def stamp(self, connection: Connection) -> object:
-        return rows(connection, _STAMP), minute()  # grants and comments move no date
+        return rows(connection, _STAMP), current_minute()  # grants and comments move no date
 
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         return [
-            Listed(
+            TableEntry(
                 TableName(schema, name),
                 bool(default),
                 view and view_query(LEXICON, view),

@@ -48,11 +48,13 @@ class SQLServerWrites(Writes):
         return f"(SELECT {items} FROM {self._texts(rows)})"
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
-        return f"{rows} j JOIN {self.name(table)} t{self.lock_hint()} ON {self.joined(names)}"
+        return (
+            f"{rows} j JOIN {self.name(table)} t{self.lock_hint()} ON {self.join_condition(names)}"
+        )
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # INTERSECT counts NULLs as equal.
-        own = ", ".join(map(_bytes, self.twin_columns(table, names)))
+        own = ", ".join(map(_bytes, self.exact_columns(table, names)))
         given = ", ".join(_bytes(f"c{n}") for n in range(len(names)))
         return f"EXISTS (SELECT {own} INTERSECT SELECT {given} FROM {self._texts(rows)})"
 
@@ -84,14 +86,14 @@ class SQLServerWrites(Writes):
         try:
             for rows in self.relations(table, values):
                 self.change(
-                    f"INSERT INTO {name} ({self.listed(values.columns)}) SELECT * FROM {rows} j"
+                    f"INSERT INTO {name} ({self.column_list(values.columns)}) SELECT * FROM {rows} j"
                 )
         finally:
             if counted:
                 self.run(f"SET IDENTITY_INSERT {name} OFF")
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
-        head = f"UPDATE t SET {self.settings(values.columns, len(keys.columns))}"
+        head = f"UPDATE t SET {self.set_list(values.columns, len(keys.columns))}"
         for rows in self.relations(table, keys.beside(values)):
             self.change(f"{head} FROM {self.matching(table, (), keys.columns, rows)}")
 
@@ -99,13 +101,16 @@ class SQLServerWrites(Writes):
         for rows in self.relations(table, keys):
             self.change(f"DELETE t FROM {self.matching(table, (), keys.columns, rows)}")
 
-    def change_twins(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
-        source, test = f"{self.name(table)} t", self.twin_test(table, row.columns, row.rows)
+    def change_duplicates(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
+        source, test = (
+            f"{self.name(table)} t",
+            self.duplicates_condition(table, row.columns, row.rows),
+        )
         if values is None:
             self.change(f"DELETE TOP ({count}) t FROM {source} WHERE {test}")
             return
         new = self.relation(columns_of(table, values.columns), values.rows)
-        settings = self.settings(values.columns, 0)
+        settings = self.set_list(values.columns, 0)
         self.change(f"UPDATE TOP ({count}) t SET {settings} FROM {source}, {new} j WHERE {test}")
 
     def _texts(self, rows: Sequence[Values]) -> str:

@@ -14,17 +14,17 @@ from pymysql.cursors import SSCursor
 from sqlalchemy import URL, Engine
 
 from bot.database.config import Limits
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
     Connection,
     Fault,
-    Stream,
-    Trouble,
+    FaultKind,
+    RowStream,
     in_batches,
     rows,
     without_quoted,
 )
-from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mysql import functions
@@ -35,17 +35,17 @@ from bot.database.values import MASK
 from bot.i18n import _
 
 # Under these the server reads SQL unlike the parser, or describes its tables in another way.
-_FOREIGN_MODES = frozenset(
+_UNSUPPORTED_MODES = frozenset(
     """ANSI ANSI_QUOTES NO_BACKSLASH_ESCAPES ORACLE MSSQL DB2 MAXDB POSTGRESQL MYSQL323 MYSQL40
     HIGH_NOT_PRECEDENCE IGNORE_SPACE PIPES_AS_CONCAT
     EMPTY_STRING_IS_NULL SIMULTANEOUS_ASSIGNMENT NO_KEY_OPTIONS
     NO_TABLE_OPTIONS NO_FIELD_OPTIONS PAD_CHAR_TO_FULL_LENGTH""".split()  # noqa: SIM905
 )
-_TROUBLES = {
-    **dict.fromkeys([0, 1053, 1927, 2002, 2003, 2006, 2013, 2014, 2055, 4031], Trouble.LOST),
-    **dict.fromkeys([1317, 1969, 3024], Trouble.TIMEOUT),
-    **dict.fromkeys([1020, 1213], Trouble.CONFLICT),
-    1205: Trouble.LOCKED,
+_FAULT_KINDS = {
+    **dict.fromkeys([0, 1053, 1927, 2002, 2003, 2006, 2013, 2014, 2055, 4031], FaultKind.LOST),
+    **dict.fromkeys([1317, 1969, 3024], FaultKind.TIMEOUT),
+    **dict.fromkeys([1020, 1213], FaultKind.CONFLICT),
+    1205: FaultKind.LOCKED,
 }
 # Errors that name tables, columns, constraints or the SQL itself, but never a stored value.
 _VALUE_FREE = {
@@ -111,15 +111,19 @@ class MySQL(Dialect):
             raise Refused(_("The database URL must end in a database's name, as in host/shop."))
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
-        patience = 2 * self.limits.statement_timeout + 30  # for a server that went silent
-        arguments = {"charset": "utf8mb4", "read_timeout": patience, "write_timeout": patience}
+        socket_timeout = 2 * self.limits.statement_timeout + 30  # for a server that went silent
+        arguments = {
+            "charset": "utf8mb4",
+            "read_timeout": socket_timeout,
+            "write_timeout": socket_timeout,
+        }
         return super().engine(url, writes=writes, connect_args=arguments)
 
     def configure(self, connection: Connection, *, writes: bool) -> None:
         settings = "SELECT @@sql_mode, version(), @@lower_case_table_names"
         ((modes, version, folds),) = rows(connection, settings)
         self.ctes_ignore_case = bool(folds) or "MariaDB" in version
-        modes = {*modes.split(","), "STRICT_ALL_TABLES"} - _FOREIGN_MODES - {""}
+        modes = {*modes.split(","), "STRICT_ALL_TABLES"} - _UNSUPPORTED_MODES - {""}
         timeout, wait = self.limits.statement_timeout, math.ceil(self.limits.lock_timeout)
         if "MariaDB" in version:
             idle = max(60, math.ceil(2 * timeout))
@@ -140,7 +144,7 @@ class MySQL(Dialect):
         connection.query("START TRANSACTION READ ONLY")
 
     @contextmanager
-    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[Stream]:
+    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
         # The protocol cannot skip rows. This spares the rest of a query with no LIMIT of its own.
         connection.query(f"SET sql_select_limit = {most}")
         cursor, decoders = SSCursor(connection), connection.decoders
@@ -149,7 +153,7 @@ class MySQL(Dialect):
             cursor.execute(sql)
             names = [column[0] for column in cursor.description]
             numeric = [column[1] in _NUMBERS for column in cursor.description]
-            yield Stream(names, numeric, in_batches(iter(cursor), most))
+            yield RowStream(names, numeric, in_batches(iter(cursor), most))
         finally:
             connection.decoders = decoders
             _finish(connection, cursor)
@@ -159,15 +163,15 @@ class MySQL(Dialect):
 
     def fault(self, error: Exception) -> Fault:
         numbered = len(error.args) > 1 and isinstance(error.args[0], int)
-        code, words = error.args[:2] if numbered else (-1, str(error))
-        discreet: str | None = without_quoted(words)
+        code, message = error.args[:2] if numbered else (-1, str(error))
+        redacted: str | None = without_quoted(message)
         if code in _VALUE_FREE and getattr(error, "sqlstate", None) != "45000":
-            discreet = words
+            redacted = message
         elif code == 1062:
-            discreet = re.sub(r"(?s)'.*'(?= for key ')", MASK, words)
+            redacted = re.sub(r"(?s)'.*'(?= for key ')", MASK, message)
         elif code in _SIGNALLED or getattr(error, "sqlstate", None) == "45000":
-            discreet = None
-        return Fault(_TROUBLES.get(code, Trouble.REJECTED), str(code), words, discreet)
+            redacted = None
+        return Fault(_FAULT_KINDS.get(code, FaultKind.REJECTED), str(code), message, redacted)
 
     def simplified(self, outline: str) -> str:
         return _OPTIONS.sub(
@@ -181,15 +185,15 @@ class MySQL(Dialect):
             raise Refused(_("Sequences, procedures and ODBC escapes cannot be used here."))
 
     def forbidden(
-        self, connection: Connection, calls: Collection[Call], *, writes: bool
-    ) -> list[Call]:
+        self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+    ) -> list[FunctionCall]:
         return functions.forbidden(connection, calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
         server = "if(@@read_only, NULL, concat(@@hostname, ':', @@port))"  # a replica is fine
         return rows(connection, f"SELECT database(), {server}")[0]
 
-    def powers(self, connection: Connection) -> Powers:
+    def privileges(self, connection: Connection) -> Privileges:
         grants = [grant for (grant,) in rows(connection, "SHOW GRANTS")]
         held = " ".join(grant.partition(" ON ")[0] for grant in grants)
 
@@ -202,7 +206,7 @@ class MySQL(Dialect):
             advice.append(_("A login lacks TRIGGER, so cards cannot name the triggers that fire."))
         if not has("SHOW VIEW"):
             advice.append(_("A login lacks SHOW VIEW, so it cannot tell what a view reads."))
-        return Powers(everywhere, has("SELECT"), has("INSERT|UPDATE|DELETE"), tuple(advice))
+        return Privileges(everywhere, has("SELECT"), has("INSERT|UPDATE|DELETE"), tuple(advice))
 
 
 def _finish(connection: Connection, cursor: SSCursor) -> None:

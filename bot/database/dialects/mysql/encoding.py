@@ -26,23 +26,23 @@ _TIMESTAMP = (
 
 
 @dataclass(frozen=True)
-class Form:
+class Templates:
     """Templates around a value's SQL."""
 
     exact: str
     assigned: str
     read: str  # from the exact form's text
-    carrier: str = "VARCHAR(100)"  # JSON_TABLE's type for that text
+    json_type: str = "VARCHAR(100)"  # JSON_TABLE's type for that text
 
 
 class MySQLEncoding(Encoding):
     def exact(self, column: Column, sql: str) -> str:
-        return form_of(column.type).exact.format(sql)
+        return templates_for(column.type).exact.format(sql)
 
     def assigned(self, column: Column, sql: str) -> str:
         if column.type.startswith("bit") and (digits := re.fullmatch(r"[xX]'(\w+)'", sql)):
             sql = f"0x{digits[1]}"  # which a CAST reads as a number, as a BIT column reads both
-        return form_of(column.type).assigned.format(f"({sql})")
+        return templates_for(column.type).assigned.format(f"({sql})")
 
     def length(self, column: Column, sql: str) -> str:
         return f"LENGTH({self.exact(column, sql)})"
@@ -63,7 +63,7 @@ class MySQLEncoding(Encoding):
         return require_fit(column, values, int(size)) if name in ("char", "varchar") else values
 
     def shown(self, column: Column, value: Any) -> object:
-        if form_of(column.type).exact == _HEX:
+        if templates_for(column.type).exact == _HEX:
             return bytes.fromhex(value)
         if parts_of(column.type)[0] == "timestamp":
             return value.partition(INSTANT)[0]
@@ -75,38 +75,38 @@ class MySQLEncoding(Encoding):
 
 
 @cache
-def form_of(kind: str) -> Form:
+def templates_for(kind: str) -> Templates:
     name, size = parts_of(kind)
     if name in _STRINGS:
         # A narrow string keeps a temporary table in memory; one character over shows a misfit.
         short = name in ("char", "varchar") and int(size) <= 500
-        return Form("{}", _TEXT, "{}", f"VARCHAR({int(size) + 1})" if short else "LONGTEXT")
+        return Templates("{}", _TEXT, "{}", f"VARCHAR({int(size) + 1})" if short else "LONGTEXT")
     if name in _INTEGERS or name == "bit":
         sign = (
             "UNSIGNED" if name == "bit" or (name == "bigint" and "unsigned" in kind) else "SIGNED"
         )
         whole = f"CAST({{}} AS {sign})"
         if name == "bit":
-            return Form(whole, whole, whole)
+            return Templates(whole, whole, whole)
         exact = "({} + 0)" if "zerofill" in kind else "{}"
-        return Form(exact, f"CAST(CAST({{}} AS DECIMAL(65)) AS {sign})", whole)
+        return Templates(exact, f"CAST(CAST({{}} AS DECIMAL(65)) AS {sign})", whole)
     if name == "decimal":
         cast = f"CAST({{}} AS DECIMAL({size}))"
-        return Form("CAST({} + 0 AS CHAR)", cast, cast)  # + 0 drops ZEROFILL's padding
+        return Templates("CAST({} + 0 AS CHAR)", cast, cast)  # + 0 drops ZEROFILL's padding
     if name in ("float", "double"):
         value = f"ROUND({{}}, {size.partition(',')[2]})" if "," in size else "{}"
         exact, read = "CAST(CAST({} AS DOUBLE) AS CHAR)", "CAST({} AS DOUBLE)"
-        return Form(exact, f"CAST({value} AS {name.upper()})", read, "VARCHAR(400)")
+        return Templates(exact, f"CAST({value} AS {name.upper()})", read, "VARCHAR(400)")
     if name == "binary":
-        return Form(_HEX, f"CAST({{}} AS {kind})", "UNHEX({})", "VARCHAR(510)")
+        return Templates(_HEX, f"CAST({{}} AS {kind})", "UNHEX({})", "VARCHAR(510)")
     if name in _BLOBS or _SHAPES.fullmatch(name):
         # MariaDB takes UNHEX of a LONGTEXT for an empty string when it sizes a temporary table.
-        return Form(_HEX, "CAST({} AS BINARY)", "UNHEX(LEFT({}, 1000000000))", "LONGTEXT")
+        return Templates(_HEX, "CAST({} AS BINARY)", "UNHEX(LEFT({}, 1000000000))", "LONGTEXT")
     if name == "timestamp":
         cast = f"CAST({{}} AS DATETIME({size or 0}))"
-        return Form(_TIMESTAMP, cast, cast.format(f"SUBSTRING_INDEX({{}}, '{INSTANT}', 1)"))
+        return Templates(_TIMESTAMP, cast, cast.format(f"SUBSTRING_INDEX({{}}, '{INSTANT}', 1)"))
     cast = f"CAST({{}} AS {kind.partition(' ')[0]})"
-    return Form(_TEXT, cast, cast, "LONGTEXT" if name == "json" else "VARCHAR(100)")
+    return Templates(_TEXT, cast, cast, "LONGTEXT" if name == "json" else "VARCHAR(100)")
 
 
 @cache

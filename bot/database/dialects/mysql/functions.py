@@ -6,7 +6,7 @@ A loadable function can do anything and no ordinary login can list them, so buil
 import re
 from collections.abc import Collection
 
-from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.dialect import FunctionCall
 from bot.database.dialects.interface.driver import Connection, rows
 
 _NAMES = """
@@ -41,7 +41,7 @@ SELECT lower(routine_name) FROM information_schema.routines
 WHERE routine_schema = database() AND routine_type = 'FUNCTION'"""
 
 
-def forbidden(connection: Connection, calls: Collection[Call]) -> list[Call]:
+def forbidden(connection: Connection, calls: Collection[FunctionCall]) -> list[FunctionCall]:
     # A stored function can take a built-in's name, and gets the call when that is spelled oddly.
     stored = {name for (name,) in rows(connection, _STORED)}
     return [

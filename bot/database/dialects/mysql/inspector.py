@@ -11,10 +11,10 @@ from typing import Any
 import pymysql
 from pymysql.constants import ER
 
-from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.dialect import Inspector, current_minute
 from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.dialects.interface.lexicon import BACKTICKED, Lexicon
-from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
+from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName, Trigger
 
 _STRING = r"'(?:[^'\\]++|\\.|'')*+'"
 LEXICON = Lexicon(
@@ -73,16 +73,16 @@ class MySQLInspector(Inspector):
 
     def stamp(self, connection: Connection) -> object:
         # A counter moves when a statement starts, so a slow ALTER could end unnoticed.
-        return rows(connection, _COUNTERS), minute()
+        return rows(connection, _COUNTERS), current_minute()
 
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         """Other databases on the server exist only where `expose` names them."""
         ((own,),) = rows(connection, "SELECT database()")
         listing = []
         for schema in sorted({own, *schemas} - SYSTEM_SCHEMAS - {None}):
             views = dict(rows(connection, _VIEWS, [schema]))
             listing += [
-                Listed(TableName(place, name), bool(default), views.get(name))
+                TableEntry(TableName(place, name), bool(default), views.get(name))
                 for place, name, default in rows(connection, _NAMES, [schema])
             ]
         return listing

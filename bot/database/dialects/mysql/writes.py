@@ -8,7 +8,7 @@ from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
 from bot.database.dialects.interface.writes import FETCH_ROWS, Writes, as_json
-from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, form_of
+from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, templates_for
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of
 
@@ -42,9 +42,9 @@ class MySQLWrites(Writes):
                 yield rows
             warned = cursor.warning_count
         # What only warns in a SELECT is an error in a write, or has bent a value.
-        for level, code, words in self.connection.show_warnings() if warned else ():
+        for level, code, message in self.connection.show_warnings() if warned else ():
             if level != "Note" and code not in _HARMLESS:
-                raise pymysql.DataError(code, words)
+                raise pymysql.DataError(code, message)
 
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
         return super().query(items, rest, limit, distinct) + " FOR UPDATE" * self.locking
@@ -57,10 +57,10 @@ class MySQLWrites(Writes):
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
         # From the values to the table, so that only their rows are read and locked.
-        return f"{rows} j STRAIGHT_JOIN {self.name(table)} t ON {self.joined(names)}"
+        return f"{rows} j STRAIGHT_JOIN {self.name(table)} t ON {self.join_condition(names)}"
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
-        own = _digest(self.twin_columns(table, names))
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+        own = _digest(self.exact_columns(table, names))
         given = _digest([f"c{n}" for n in range(len(names))])
         # Grouped, so that the server looks digests up instead of comparing each with each.
         source = self._texts(columns_of(table, names), rows)
@@ -74,13 +74,13 @@ class MySQLWrites(Writes):
         return [(first + n * step,) for n in range(count)]
 
     def insert(self, table: Table, values: Frame) -> None:
-        head = f"INSERT INTO {self.name(table)} ({self.listed(values.columns)})"
+        head = f"INSERT INTO {self.name(table)} ({self.column_list(values.columns)})"
         with self._verbatim(table, values):
             for rows in self.relations(table, values):
                 self.change(f"{head} SELECT * FROM {rows} j")
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
-        settings = self.settings(values.columns, len(keys.columns), "t")
+        settings = self.set_list(values.columns, len(keys.columns), "t")
         with self._verbatim(table, keys.beside(values)):
             for rows in self.relations(table, keys.beside(values)):
                 self.change(f"UPDATE {self.matching(table, (), keys.columns, rows)} SET {settings}")
@@ -92,10 +92,10 @@ class MySQLWrites(Writes):
             for rows in self.relations(table, part):
                 self.change(f"DELETE t FROM {self.matching(table, (), keys.columns, rows)}")
 
-    def change_all_twins(self, table: Table, rows: Frame, values: Frame | None) -> bool:
+    def change_all_duplicates(self, table: Table, rows: Frame, values: Frame | None) -> bool:
         if values is None:
             for batch in self.batches(rows.rows):
-                test = self.twin_test(table, rows.columns, batch)
+                test = self.duplicates_condition(table, rows.columns, batch)
                 self.change(f"DELETE t FROM {self.name(table)} t WHERE {test}")
             return True
         both, width = rows.beside(values), len(rows.columns)
@@ -108,12 +108,12 @@ class MySQLWrites(Writes):
         source = f"SELECT {given} AS d, {items} FROM {self._texts(columns, both.rows)}"
         self.change(
             f"UPDATE {self.name(table)} t STRAIGHT_JOIN ({source} LIMIT {len(both.rows)}) j"
-            f" ON j.d = {_digest(self.twin_columns(table, rows.columns))}"
-            f" SET {self.settings(values.columns, width, 't')}"
+            f" ON j.d = {_digest(self.exact_columns(table, rows.columns))}"
+            f" SET {self.set_list(values.columns, width, 't')}"
         )
         return True
 
-    def change_twins(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
+    def change_duplicates(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
         where = " AND ".join(
             f"{_bytes(self.encoding.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
             for column, value in self._bound_row(table, row)
@@ -121,7 +121,7 @@ class MySQLWrites(Writes):
         head = f"DELETE FROM {self.name(table)}"
         if values:
             settings = ", ".join(
-                f"{self.ref('', column.name)} = {form_of(column.type).read.format(value)}"
+                f"{self.ref('', column.name)} = {templates_for(column.type).read.format(value)}"
                 for column, value in self._bound_row(table, values)
             )
             head = f"UPDATE {self.name(table)} SET {settings}"
@@ -151,7 +151,7 @@ class MySQLWrites(Writes):
         if column.collation:
             charset = column.collation.partition("_")[0]
             return f"CONVERT({sql} USING {charset}) COLLATE {column.collation}"
-        value = form_of(column.type).read.format(sql)
+        value = templates_for(column.type).read.format(sql)
         if self._in_utc and column.type.startswith("timestamp"):
             seconds = f"CAST(SUBSTRING_INDEX({sql}, '{INSTANT}', -1) AS DECIMAL(20, 6))"
             moved = (
@@ -165,7 +165,7 @@ class MySQLWrites(Writes):
 
     def _texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         paths = ", ".join(
-            f"c{n} {form_of(column.type).carrier} CHARACTER SET utf8mb4 PATH '$[{n}]'"
+            f"c{n} {templates_for(column.type).json_type} CHARACTER SET utf8mb4 PATH '$[{n}]'"
             for n, column in enumerate(columns)
         )
         return f"JSON_TABLE({self.bind(as_json(rows))}, '$[*]' COLUMNS ({paths})) r"

@@ -10,16 +10,16 @@ import psycopg
 from sqlalchemy import URL, Engine
 from sqlglot.dialects.postgres import Postgres
 
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
     Connection,
     Fault,
-    Stream,
-    Trouble,
+    FaultKind,
+    RowStream,
     rows,
     without_quoted,
 )
-from bot.database.dialects.interface.grants import Powers
+from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, OPENING, STRING, Lexicon
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql import functions, streaming
@@ -31,14 +31,14 @@ from bot.i18n import _
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _WORD_START = r"(?<![\w$\x80-\U0010ffff])"
 _DOLLARS = r"\$(?:[A-Za-z_\x80-\U0010ffff][\w\x80-\U0010ffff]*+)?\$"
-_TROUBLES = {
-    "57014": Trouble.TIMEOUT,
-    "55P03": Trouble.LOCKED,
-    "40001": Trouble.CONFLICT,
-    "40P01": Trouble.CONFLICT,
-    "25P03": Trouble.LOST,
+_FAULT_KINDS = {
+    "57014": FaultKind.TIMEOUT,
+    "55P03": FaultKind.LOCKED,
+    "40001": FaultKind.CONFLICT,
+    "40P01": FaultKind.CONFLICT,
+    "25P03": FaultKind.LOST,
 }
-_POWERS = f"""
+_PRIVILEGES = f"""
 SELECT (SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user),
   bool_or(has_table_privilege(c.oid, 'SELECT')),
   bool_or(has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'))
@@ -123,7 +123,9 @@ class PostgreSQL(Dialect):
         }
         return "; ".join(f"{verb} {name} = {value}" for name, value in settings.items())
 
-    def stream(self, connection: Connection, sql: str, most: int) -> AbstractContextManager[Stream]:
+    def stream(
+        self, connection: Connection, sql: str, most: int
+    ) -> AbstractContextManager[RowStream]:
         return streaming.stream(connection, sql, most)
 
     def writes(self, connection: Connection) -> Writes:
@@ -132,20 +134,20 @@ class PostgreSQL(Dialect):
     def fault(self, error: Exception) -> Fault:
         if not isinstance(error, psycopg.Error) or not error.sqlstate:
             lost = isinstance(error, psycopg.OperationalError | psycopg.InterfaceError)
-            kind = Trouble.LOST if lost else Trouble.REJECTED
+            kind = FaultKind.LOST if lost else FaultKind.REJECTED
             return Fault(kind, type(error).__name__, str(error), without_quoted(str(error)))
         code, report = error.sqlstate, error.diag
         lost = code.startswith(("08", "57P"))
         primary = report.message_primary or str(error)
-        words = " ".join(filter(None, [primary, report.message_detail, report.message_hint]))
+        message = " ".join(filter(None, [primary, report.message_detail, report.message_hint]))
         if report.source_function == "exec_stmt_raise" or code.startswith("P0"):
-            discreet = None  # a trigger or a function wrote it
+            redacted = None  # a trigger or a function wrote it
         elif code.startswith(("23", "42", "21", "25", "0A")) and not report.context:
-            discreet = primary
+            redacted = primary
         else:
-            discreet = primary if code.startswith("23") else without_quoted(primary)
-        kind = Trouble.LOST if lost else _TROUBLES.get(code, Trouble.REJECTED)
-        return Fault(kind, code, words, discreet)
+            redacted = primary if code.startswith("23") else without_quoted(primary)
+        kind = FaultKind.LOST if lost else _FAULT_KINDS.get(code, FaultKind.REJECTED)
+        return Fault(kind, code, message, redacted)
 
     def simplified(self, outline: str) -> str:
         return re.sub(r"[-+*/<>=~!@#%^&|?]{2,}", _known_operator, outline)
@@ -159,8 +161,8 @@ class PostgreSQL(Dialect):
             raise Refused(_("Join text values with ||, and not by writing them side by side."))
 
     def forbidden(
-        self, connection: Connection, calls: Collection[Call], *, writes: bool
-    ) -> list[Call]:
+        self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+    ) -> list[FunctionCall]:
         return functions.forbidden(connection, calls, writes=writes)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
@@ -168,9 +170,9 @@ class PostgreSQL(Dialect):
         sql = "SELECT system_identifier, current_database() FROM pg_control_system()"
         return rows(connection, sql)[0]
 
-    def powers(self, connection: Connection) -> Powers:
-        ((administers, reads, writes),) = rows(connection, _POWERS)
-        return Powers(administers, bool(reads), bool(writes))
+    def privileges(self, connection: Connection) -> Privileges:
+        ((administers, reads, writes),) = rows(connection, _PRIVILEGES)
+        return Privileges(administers, bool(reads), bool(writes))
 
 
 def _known_operator(run: re.Match[str]) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from bot.database.dialects.interface.encoding import Encoding
 from bot.database.schema import Column
 
-_AS_THEY_ARE = re.compile(r"smallint|integer|bigint|text|character varying(\(\d+\))?")
+_ALREADY_EXACT = re.compile(r"smallint|integer|bigint|text|character varying(\(\d+\))?")
 _LIMITED = re.compile(r"(character varying|character|bit varying|bit)\((\d+)\)(\[\])?")
 # Each type's length check, and the bytes that its modifier adds. A CAST would cut instead.
 _LENGTH_CHECKS = {
@@ -19,7 +19,7 @@ _LENGTH_CHECKS = {
 
 class PostgreSQLEncoding(Encoding):
     def exact(self, column: Column, sql: str) -> str:
-        return sql if _AS_THEY_ARE.fullmatch(base_type(column)) else f"({sql})::text"
+        return sql if _ALREADY_EXACT.fullmatch(base_type(column)) else f"({sql})::text"
 
     def assigned(self, column: Column, sql: str) -> str:
         limited = _LIMITED.fullmatch(base_type(column))

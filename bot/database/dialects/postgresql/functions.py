@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.dialect import FunctionCall
 from bot.database.dialects.interface.driver import Connection, rows
 
 # 16384 is the first id that initdb leaves for users.
@@ -15,7 +15,7 @@ SELECT p.proname, n.nspname, pg_function_is_visible(p.oid), p.provolatile,
 FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace WHERE p.proname = ANY (%s::name[])"""
 
 # These reveal settings, files or the catalog, or read a table by its name.
-_PRYING = re.compile(
+_REVEALING = re.compile(
     r"""pg_(?!typeof$|size_pretty$|size_bytes$|column_size$).*|.*_to_xml.*|current_setting|has_.*
     |txid_.*|lo_.*|.*_description|to_reg.*|reg(?!exp_|r_).*|inet_(server|client)_.*|acl.*
     |row_security_active|format_type|oidvectortypes|current_query|current_schemas|mxid_age
@@ -31,7 +31,9 @@ _KEY_GENERATORS = re.compile(r"nextval|gen_random_uuid|uuid_generate_v\w+")
 _HARMLESS_EXTENSIONS = frozenset(["unaccent", "gen_random_uuid"])
 
 
-def forbidden(connection: Connection, calls: Collection[Call], *, writes: bool) -> list[Call]:
+def forbidden(
+    connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+) -> list[FunctionCall]:
     """A call is refused if any function that it might resolve to is. Others are syntax or typos."""
     candidates = rows(connection, _CANDIDATES, [[call.name for call in calls]])
     unsafe = {
@@ -47,5 +49,5 @@ def _allowed(name: str, volatility: str, built_in: bool, extension: bool, writes
     if writes and (built_in or extension) and _KEY_GENERATORS.fullmatch(name):
         return True
     if built_in:
-        return name in _HARMLESS_VOLATILE or (volatility != "v" and not _PRYING.fullmatch(name))
+        return name in _HARMLESS_VOLATILE or (volatility != "v" and not _REVEALING.fullmatch(name))
     return extension and (volatility == "i" or name in _HARMLESS_EXTENSIONS)

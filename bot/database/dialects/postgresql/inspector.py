@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.dialect import Inspector, current_minute
 from bot.database.dialects.interface.driver import Connection, rows
-from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
+from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName, Trigger
 
 USER_TABLES = """pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'"""
@@ -100,17 +100,19 @@ class PostgreSQLInspector(Inspector):
         return connection.info.user
 
     def stamp(self, connection: Connection) -> object:
-        return rows(connection, _STAMP), minute()  # a role's new grant leaves no mark
+        return rows(connection, _STAMP), current_minute()  # a role's new grant leaves no mark
 
     def table_stamp(self, connection: Connection, name: TableName) -> object:
         # Nor does an enum's new value.
-        return rows(connection, _TABLE_STAMP, [name.schema, name.name]), minute()
+        return rows(connection, _TABLE_STAMP, [name.schema, name.name]), current_minute()
 
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         found = rows(connection, _LISTING)
         names = {row[0]: TableName(row[1], row[2]) for row in found}
         return [
-            Listed(names[oid], visible, view, tuple(filter(None, map(names.get, parents))), granted)
+            TableEntry(
+                names[oid], visible, view, tuple(filter(None, map(names.get, parents))), granted
+            )
             for oid, _schema, _name, visible, view, parents, granted in found
         ]
 

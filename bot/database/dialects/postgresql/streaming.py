@@ -14,7 +14,7 @@ from psycopg import errors, generators, postgres, pq
 from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader, Transformer
 
-from bot.database.dialects.interface.driver import Batch, Connection, Stream
+from bot.database.dialects.interface.driver import Batch, Connection, RowStream
 
 _INTEGERS = [postgres.types[name].oid for name in ("int2", "int4", "int8")]
 _NUMBERS = {*_INTEGERS, *(postgres.types[name].oid for name in ("numeric", "float4", "float8"))}
@@ -48,7 +48,7 @@ _ADAPTERS = _adapters()
 
 
 @contextmanager
-def stream(connection: Connection, sql: str, most: int) -> Iterator[Stream]:
+def stream(connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
     wire = connection.pgconn
     wire.send_query_params(sql.encode(), None)  # this protocol takes one statement only
     wire.set_chunked_rows_mode(min(most // 40 + 1, _CHUNK_ROWS))
@@ -58,7 +58,7 @@ def stream(connection: Connection, sql: str, most: int) -> Iterator[Stream]:
         first = next(results)
         names = [first.fname(at).decode() for at in range(first.nfields)]
         numeric = [first.ftype(at) in _NUMBERS for at in range(first.nfields)]
-        yield Stream(names, numeric, _batches(connection, chain([first], results)))
+        yield RowStream(names, numeric, _batches(connection, chain([first], results)))
     finally:
         _finish(connection)
 

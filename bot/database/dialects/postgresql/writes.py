@@ -22,7 +22,7 @@ from bot.i18n import _
 
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ WRITE"
 # Differs after a restart or a crash recovery, when an unlogged transaction id may be reused.
-_LIFE = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
+_SERVER_RUN = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
   extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))"""
 _OTHER_INDEXES = """
 SELECT ARRAY(SELECT pg_get_indexdef(indexrelid, n, true) FROM generate_series(1, indnkeyatts) n),
@@ -57,15 +57,15 @@ class PostgreSQLWrites(Writes):
             self.connection.execute(f"ROLLBACK; {start}")
 
     def before_commit(self) -> Sequence[str]:
-        sql = f"SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_current_xact_id()::text, {_LIFE}"
+        sql = f"SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_current_xact_id()::text, {_SERVER_RUN}"
         cursor = self.connection.execute(sql)
         cursor.nextset()
         return list(cursor.fetchone())
 
     def status(self, transaction: Sequence[str]) -> tuple[Verdict, bool]:
-        number, life = transaction
+        number, server_run = transaction
         try:
-            sql = f"SELECT pg_xact_status({self.bind(number)}::xid8), {_LIFE}"
+            sql = f"SELECT pg_xact_status({self.bind(number)}::xid8), {_SERVER_RUN}"
             ((status, now),) = self.run(sql)[1]
         except errors.InvalidParameterValue:  # an id from the future: a crash took all trace of it
             return Verdict.ROLLED_BACK, True
@@ -73,7 +73,7 @@ class PostgreSQLWrites(Writes):
             raise Unavailable(_("The change's transaction is still in progress."))
         if status == "aborted":
             return Verdict.ROLLED_BACK, True
-        return (Verdict.COMMITTED, now == life) if status else (Verdict.UNKNOWN, False)
+        return (Verdict.COMMITTED, now == server_run) if status else (Verdict.UNKNOWN, False)
 
     def zone(self) -> str:
         return str(self.connection.info.parameter_status("TimeZone"))
@@ -111,7 +111,7 @@ class PostgreSQLWrites(Writes):
         key = self.ref("t", names[0])
         return f"{self.name(table)} t WHERE {key} = ANY({numbers}::{base_type(like[0])}[])"
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # Arrays count NULLs as equal, and can be hashed.
         own = ", ".join(
             f'({self.ref("t", column.name)})::text COLLATE "C"'
@@ -121,19 +121,19 @@ class PostgreSQLWrites(Writes):
         return f"ARRAY[{own}] IN (SELECT ARRAY[{given}] FROM {self._texts(rows)})"
 
     def insert(self, table: Table, values: Frame) -> None:
-        head = f"INSERT INTO {self.name(table)} ({self.listed(values.columns)})"
+        head = f"INSERT INTO {self.name(table)} ({self.column_list(values.columns)})"
         for rows in self.relations(table, values):
             self.change(f"{head} OVERRIDING SYSTEM VALUE SELECT * FROM {rows} j")
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
-        head = f"UPDATE {self.name(table)} t SET {self.settings(values.columns, len(keys.columns))}"
+        head = f"UPDATE {self.name(table)} t SET {self.set_list(values.columns, len(keys.columns))}"
         for rows in self.relations(table, keys.beside(values)):
-            self.change(f"{head} FROM {rows} j WHERE {self.joined(keys.columns)}")
+            self.change(f"{head} FROM {rows} j WHERE {self.join_condition(keys.columns)}")
 
     def delete(self, table: Table, keys: Frame) -> None:
         head = f"DELETE FROM {self.name(table)} t"
         for rows in self.relations(table, keys):
-            self.change(f"{head} USING {rows} j WHERE {self.joined(keys.columns)}")
+            self.change(f"{head} USING {rows} j WHERE {self.join_condition(keys.columns)}")
 
     def _texts(self, rows: Sequence[Values]) -> str:
         columns = [list(map(itemgetter(n), rows)) for n in range(len(rows[0]))]

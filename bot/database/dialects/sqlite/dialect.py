@@ -10,12 +10,12 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, QueuePool
 
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
     Connection,
     Fault,
-    Stream,
-    Trouble,
+    FaultKind,
+    RowStream,
     in_batches,
     rows,
     without_quoted,
@@ -35,12 +35,12 @@ _READING = (
     sqlite3.SQLITE_SAVEPOINT,
 )
 _LOOKUPS = re.compile(r"table_(x?info|list)|index_(x?info|list)|foreign_key_list|database_list")
-_TROUBLES = {
-    sqlite3.SQLITE_INTERRUPT: Trouble.TIMEOUT,
-    sqlite3.SQLITE_BUSY: Trouble.LOCKED,
-    sqlite3.SQLITE_LOCKED: Trouble.LOCKED,
-    sqlite3.SQLITE_CANTOPEN: Trouble.LOST,
-    sqlite3.SQLITE_IOERR: Trouble.LOST,
+_FAULT_KINDS = {
+    sqlite3.SQLITE_INTERRUPT: FaultKind.TIMEOUT,
+    sqlite3.SQLITE_BUSY: FaultKind.LOCKED,
+    sqlite3.SQLITE_LOCKED: FaultKind.LOCKED,
+    sqlite3.SQLITE_CANTOPEN: FaultKind.LOST,
+    sqlite3.SQLITE_IOERR: FaultKind.LOST,
 }
 _VALUE_FREE = re.compile(r"no such |near |ambiguous |misuse |wrong number|.* constraint failed")
 
@@ -101,11 +101,11 @@ class SQLite(Dialect):
         connection.rollback()
 
     @contextmanager
-    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[Stream]:
+    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
         try:
             with closing(connection.execute(sql)) as cursor:
                 names = [column[0] for column in cursor.description]
-                yield Stream(names, [None] * len(names), in_batches(_decoded(cursor), most))
+                yield RowStream(names, [None] * len(names), in_batches(_decoded(cursor), most))
         finally:
             connection.text_factory = str
 
@@ -113,20 +113,20 @@ class SQLite(Dialect):
         return SQLiteWrites(self, connection)
 
     def fault(self, error: Exception) -> Fault:
-        code, words = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
-        discreet = words if _VALUE_FREE.match(words) else without_quoted(words)
-        return Fault(_TROUBLES.get(code, Trouble.REJECTED), str(code), words, discreet)
+        code, message = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
+        redacted = message if _VALUE_FREE.match(message) else without_quoted(message)
+        return Fault(_FAULT_KINDS.get(code, FaultKind.REJECTED), str(code), message, redacted)
 
     def forbidden(
-        self, connection: Connection, calls: Collection[Call], *, writes: bool
-    ) -> list[Call]:
+        self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+    ) -> list[FunctionCall]:
         return functions.forbidden(calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
         rows(connection, "PRAGMA schema_version")  # fails on a file that is no database
         return rows(connection, "PRAGMA database_list")[0]
 
-    def powers(self, connection: Connection) -> None:
+    def privileges(self, connection: Connection) -> None:
         return None
 
 

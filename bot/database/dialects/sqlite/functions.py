@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.dialect import FunctionCall
 
 FORBIDDEN = re.compile(
     r"load_extension|readfile|writefile|edit|fts3_tokenizer|fts5|optimize|rtreecheck"
@@ -12,7 +12,7 @@ FORBIDDEN = re.compile(
 _TABLE_FUNCTIONS = ("json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series")
 
 
-def forbidden(calls: Collection[Call]) -> list[Call]:
+def forbidden(calls: Collection[FunctionCall]) -> list[FunctionCall]:
     """The calls of functions that reach outside the statement, or of virtual tables."""
     # In FROM, any virtual table can be called like a function.
     return [

@@ -20,8 +20,8 @@ from bot.database.schema import (
     Column,
     ForeignKey,
     IndexDefinition,
-    Listed,
     Table,
+    TableEntry,
     TableName,
     Trigger,
 )
@@ -53,12 +53,12 @@ class SQLiteInspector(Inspector):
     def stamp(self, connection: Connection) -> object:
         return rows(connection, "PRAGMA schema_version")
 
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         found = rows(connection, _LISTING)
         virtual = {name: sql for name, _kind, sql in found if sql.startswith("CREATE VIRTUAL")}
         shadows = _shadow_tables(connection) if virtual else set()
         return [
-            Listed(TableName(None, name), True, _query(kind, sql, virtual.get(name, "")))
+            TableEntry(TableName(None, name), True, _query(kind, sql, virtual.get(name, "")))
             for name, kind, sql in found
             if name not in shadows and not _STATISTICS.search(virtual.get(name, ""))
         ]

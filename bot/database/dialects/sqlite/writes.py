@@ -81,7 +81,7 @@ class SQLiteWrites(Writes):
             return f"{self.name(table)} t WHERE {between}"
         return super().lookup(table, like, names, rows)
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # NULL equals nothing, so it stands in as a blob that no real value is likely to be.
         own = ", ".join(f"ifnull({self.ref('t', name)}, x'00ff00')" for name in names)
         given = ", ".join(f"ifnull(c{n}, x'00ff00')" for n in range(len(names)))
@@ -92,7 +92,7 @@ class SQLiteWrites(Writes):
 
     def insert(self, table: Table, values: Frame) -> None:
         marks = ", ".join("?" * len(values.columns))
-        head = f"INSERT OR ABORT INTO {self.name(table)} ({self.listed(values.columns)})"
+        head = f"INSERT OR ABORT INTO {self.name(table)} ({self.column_list(values.columns)})"
         self._each(f"{head} VALUES ({marks})", values)
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
