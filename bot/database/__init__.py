@@ -1,1 +1,1 @@
-"""The gate on the user's database: vet, read, preview, apply, undo."""
+"""The gate on the user's database: it vets, reads, previews, applies and undoes SQL."""

@@ -1,10 +1,12 @@
-"""Which parts of the database exist for the bot. Names are as the policy's author wrote them."""
+"""The gate's configuration: its limits, and which parts of the database the bot may see."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Limits:
+    """Bounds on the size and duration of reads and changes."""
+
     max_rows: int = 10_000  # of one change, cascades included
     max_image_bytes: int = 100_000_000
     max_sql_bytes: int = 256_000
@@ -15,6 +17,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Exposure:
+    """The tables, columns and functions that the policy allows, named as the policy names them."""
+
     hide: tuple[str, ...] = ()  # "table" or "schema.table"
     expose: tuple[str, ...] | None = None  # None: everything that is not hidden
     mask: tuple[str, ...] = ()  # "table.column" or "schema.table.column"

@@ -1,4 +1,4 @@
-"""What a change does, in the form that people see. Masked values are already masked."""
+"""The results of previewing and applying a change. Masked values are already masked."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +9,8 @@ SAMPLE_ROWS = 20
 
 
 class Action(StrEnum):
+    """The kind of a statement."""
+
     SELECT = "select"
     INSERT = "insert"
     UPDATE = "update"
@@ -17,7 +19,10 @@ class Action(StrEnum):
 
 @dataclass(frozen=True)
 class RowChange:
-    """One value for each of its effect's columns. A value known only at run time is its SQL."""
+    """One row before and after, with a value for each of its effect's columns.
+
+    A value that is known only at run time appears as its SQL.
+    """
 
     before: Row | None  # None for an insert
     after: Row | None  # None for a delete
@@ -39,7 +44,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Summary:
-    """All that a card shows of a preview. Small, whatever the size of the change."""
+    """What a card shows of a preview. It stays small whatever the size of the change."""
 
     statements: tuple[str, ...]
     effects: tuple[Effect, ...]
@@ -50,13 +55,15 @@ class Summary:
 
 @dataclass(frozen=True)
 class Preview:
+    """A forecast change: a summary for people, and a plan for `Gate.apply`."""
+
     summary: Summary
     plan: bytes  # what `apply` runs and verifies; opaque outside this package
 
 
 @dataclass(frozen=True)
 class Receipt:
-    """Saved in our store just before COMMIT."""
+    """The record of an applied change, which the store saves just before COMMIT."""
 
     images: bytes  # whole rows before and after, and evidence for `settle`; opaque
     new_keys: tuple[str, ...] = ()  # keys that the database generated, e.g. "orders.id = 1007"
@@ -64,6 +71,8 @@ class Receipt:
 
 
 class Verdict(StrEnum):
+    """How a transaction ended whose COMMIT got no answer."""
+
     COMMITTED = "committed"
     ROLLED_BACK = "rolled back"
     UNKNOWN = "unknown"

@@ -1,4 +1,4 @@
-"""The ways in which the gate says no. Every message is fit for a person and for the model."""
+"""The gate's exceptions. Every message is safe to show to a person and to the model."""
 
 
 class Refused(Exception):
@@ -14,9 +14,10 @@ class Failed(Exception):
 
 
 class Drifted(Exception):
-    """The effect would differ from the preview, so it was rolled back. Says what moved.
+    """The effect would differ from the preview, so the change was rolled back.
 
-    `observed` carries values seen during the apply that a new preview could not predict.
+    The message says what differs. `observed` carries values seen during the apply that a new
+    preview could not predict.
     """
 
     def __init__(self, moved: str, observed: bytes | None = None) -> None:
@@ -25,8 +26,8 @@ class Drifted(Exception):
 
 
 class Overtaken(Exception):
-    """The images could not be saved for this attempt, so it was rolled back."""
+    """Another worker took the change over before the receipt was saved, so it was rolled back."""
 
 
 class InDoubt(Exception):
-    """The images were saved, but COMMIT gave no answer. Only `settle` can tell."""
+    """The receipt was saved, but COMMIT got no answer. `Gate.settle` finds out the result."""

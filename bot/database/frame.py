@@ -1,5 +1,6 @@
 """Rows under named columns, and operations on them."""
 
+import marshal
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,13 +15,14 @@ Values = tuple[Any, ...]
 
 @dataclass(frozen=True)
 class Frame:
-    """Rows under named columns. Where a name repeats, the last one counts."""
+    """Rows under named columns. If a name repeats, its last column is used."""
 
     columns: Names = ()
     rows: Sequence[Values] = field(default_factory=list)
     _picked: dict[Names, Sequence[Values]] = field(default_factory=dict, init=False, compare=False)
 
     def pick(self, names: Names) -> Sequence[Values]:
+        """Returns the rows' values in the named columns. The result is cached."""
         if names == self.columns:
             return self.rows
         if names not in self._picked:
@@ -29,9 +31,11 @@ class Frame:
         return self._picked[names]
 
     def only(self, names: Names) -> Self:
+        """Returns a frame of the named columns."""
         return replace(self, columns=names, rows=self.pick(names))
 
     def beside(self, other: Self) -> Self:
+        """Appends the other frame's columns, pairing rows by position."""
         rows = list(map(add, self.rows, other.rows))
         return replace(self, columns=self.columns + other.columns, rows=rows)
 
@@ -39,39 +43,44 @@ class Frame:
         return replace(self, rows=self.rows[::-1])
 
     def at(self, places: Iterable[int]) -> Self:
+        """Returns a frame of the rows at these positions."""
         return replace(self, rows=[self.rows[place] for place in places])
 
 
 def project(rows: Sequence[Values], places: Sequence[int]) -> list[Values]:
+    """Returns the rows' values at these column positions."""
     if len(places) > 1:
         return list(map(itemgetter(*places), rows))
     return list(zip(map(itemgetter(*places), rows))) if places else [()] * len(rows)
 
 
 def stacked(frames: Sequence[Frame]) -> Frame:
+    """Concatenates the rows of frames that have the same columns."""
     return Frame(frames[0].columns, [row for frame in frames for row in frame.rows])
 
 
 def folded(values: Values) -> Values:
-    """Equal for most values that a collation, or a conversion of types, takes for equal."""
+    """Normalises values so that most of those that SQL takes for equal are equal in Python."""
     return tuple(str(value).casefold().rstrip() for value in values)
 
 
 def same_rows(some: Sequence[Values], others: Sequence[Values]) -> bool:
-    """Whether they are the same rows, in any order."""
+    """Whether two lists hold the same rows, in any order."""
     return some == others or dict(Counter(some)) == dict(Counter(others))
 
 
 def distinct(*groups: Iterable[str]) -> Names:
+    """Concatenates groups of names, keeping the first of each name."""
     return tuple(dict.fromkeys(name for group in groups for name in group))
 
 
 def having(frame: Frame, names: Names, values: Iterable[Values]) -> list[Values]:
+    """Returns the rows whose named columns hold one of the values."""
     return list(compress(frame.rows, map(set(values).__contains__, frame.pick(names))))
 
 
 def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
-    """The frame's rows, less one for each row of `gone` that agrees on the named columns."""
+    """Returns the frame's rows, less one for each row of `gone` that matches on `names`."""
     left = Counter(gone.pick(names))
     kept = []
     for row, values in zip(frame.rows, frame.pick(names), strict=True):
@@ -83,8 +92,13 @@ def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
 
 
 def pair_up(wanted: Sequence[Values], among: Frame, names: Names) -> list[Values | None]:
-    """For each wanted value a row that has it in the named columns, using no row twice."""
+    """Finds for each wanted value a row that has it in `names`, using no row twice."""
     spare: dict[Values, list[Values]] = {}
     for values, row in zip(reversed(among.pick(names)), reversed(among.rows), strict=True):
         spare.setdefault(values, []).append(row)
     return [rows.pop() if (rows := spare.get(values)) else None for values in wanted]
+
+
+def estimate_bytes(rows: Sequence[Values]) -> int:
+    """Estimates the rows' stored size. `marshal` is the fastest way to count it."""
+    return len(marshal.dumps(rows, 2))  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""The one way in to the user's database."""
+"""The facade through which the rest of the bot reaches the user's database."""
 
 import hashlib
 import re
@@ -29,7 +29,11 @@ NAMES_KEPT_SECONDS = 1.0
 
 
 class Gate:
-    """Thread-safe. Any method may raise Refused or Unavailable."""
+    """Vets and runs SQL on one database.
+
+    It is thread-safe. Any method may raise `Refused` or `Unavailable`. The URLs must have been
+    checked and normalised by `bot.settings.urls`.
+    """
 
     def __init__(
         self,
@@ -47,11 +51,11 @@ class Gate:
         self.dialect_advice = dialect.advice
 
     def expose(self, exposure: Exposure) -> None:
-        """Every call from now on goes by this exposure."""
+        """Replaces the exposure for all later calls."""
         self._parts = _Parts(self._connections, exposure)
 
     def check(self) -> None:
-        """At start-up: both logins work, on one database, and the reader can be kept to reads."""
+        """Checks that both logins reach the same database, and that reads cannot write."""
         connections, dialect = self._connections, self._dialect
         dialect.check_url(connections.url)
         with connections.reading() as reader:
@@ -66,7 +70,7 @@ class Gate:
                 raise Refused(_("The write login is for another database than the read login."))
 
     def grants(self) -> list[str]:
-        """Advice on logins with too much or too little."""
+        """Returns advice on logins that have too many or too few privileges."""
         connections, writer = self._connections, None
         with connections.reading() as connection:
             reader = self._dialect.privileges(connection)
@@ -76,7 +80,7 @@ class Gate:
         return advise(reader, writer) if reader else []
 
     def table_names(self) -> tuple[str, ...]:
-        """The labels of all visible tables and views: the same object until they change."""
+        """Returns the labels of visible tables and views, as the same object until they change."""
         parts = self._parts
         if time.monotonic() >= parts.names_expire:
             with self._connections.reading() as connection:
@@ -87,14 +91,14 @@ class Gate:
         return parts.names
 
     def describe(self, names: Sequence[str]) -> list[Table]:
-        """Visible tables by label, in any letter case. Unknown names are left out."""
+        """Looks up visible tables by label, in any letter case. Unknown names are left out."""
         with self._connections.reading() as connection:
             schema = self._parts.catalog.at(connection)
             found = {table.id: table for name in names for table in _labelled(schema, name)}
             return [_without_hidden(schema, table) for table in found.values()]
 
     def resolve(self, name: str) -> list[Table]:
-        """What a name in the policy matches, hidden tables too."""
+        """Returns the tables that a name in the policy matches, including hidden ones."""
         with self._connections.reading() as connection:
             return self._parts.catalog.at(connection).matching(name)
 
@@ -105,15 +109,16 @@ class Gate:
         return self._dialect.literal(text)
 
     def sql_name(self, table: Table) -> str:
+        """Returns the table's quoted name, with its schema only if that is not the default."""
         bare = table.label == table.id.name
         return self._dialect.sql_name(TableName(None, table.id.name) if bare else table.id)
 
     def straighten(self, text: str) -> str:
-        """Makes curly quotes plain where they delimit a literal, and never inside a proper one."""
+        """Replaces curly quotes that delimit a literal, leaving those inside a proper one."""
         return self._dialect.lexicon.straighten(text)
 
     def action_of(self, text: str) -> Action | None:
-        """The kind of statement that typed text is, if it passes vetting as it stands."""
+        """Returns the kind of statement that `text` is, or None if it does not pass vetting."""
         try:
             if not parsing.claimed_action(self._dialect, text):
                 return None
@@ -123,10 +128,11 @@ class Gate:
             return None
 
     def split(self, script: str) -> list[tuple[Action | None, str]]:
-        """A script's statements as typed, each with the kind that it claims to be."""
+        """Splits a script into statements, each with the kind that its first keyword claims."""
         return parsing.split(self._dialect, script)
 
     def read(self, sql: str) -> Result:
+        """Runs a SELECT and returns its first rows, masked."""
         return self._parts.reader.read(sql)
 
     def export(self, sql: str, out: TextIO) -> tuple[int, bool]:
@@ -136,21 +142,35 @@ class Gate:
     def preview(
         self, statements: Sequence[str], action: Action | None = None, observed: bytes | None = None
     ) -> Preview:
+        """Forecasts a change without writing anything.
+
+        If `action` is given, every statement must be of that kind. `observed` comes from the
+        `Drifted` of an earlier apply.
+        """
         return self._parts.writer.preview(statements, action, observed)
 
     def preview_undo(self, images: bytes) -> Preview:
+        """Forecasts the change that reverses an applied one, given its receipt's images."""
         return self._parts.writer.preview_undo(images)
 
     def preview_again(self, plan: bytes, observed: bytes | None) -> Preview:
+        """Forecasts a stale plan again, against the current rows."""
         return self._parts.writer.preview_again(plan, observed)
 
     def export_preview(self, plan: bytes, out: TextIO) -> int:
+        """Writes every row of a plan as CSV, and returns their number."""
         return self._parts.writer.export_preview(plan, out)
 
     def apply(self, plan: bytes, save: Callable[[Receipt], bool]) -> Receipt:
+        """Runs an approved plan, and commits if it does what its preview showed.
+
+        `save` is called just before COMMIT to store the receipt; if it returns False, the change is
+        rolled back. Raises `Drifted`, `Failed`, `Overtaken` or `InDoubt`.
+        """
         return self._parts.writer.apply(plan, save)
 
     def settle(self, images: bytes, age_seconds: float) -> Verdict:
+        """Finds out whether an apply whose COMMIT got no answer was committed."""
         return self._parts.writer.settle(images, age_seconds)
 
     def close(self) -> None:
@@ -158,7 +178,7 @@ class Gate:
 
 
 class _Parts:
-    """All that depends on one exposure, so that it can be replaced in one step."""
+    """Holds the objects that depend on the exposure, so that one assignment replaces them all."""
 
     def __init__(self, connections: Connections, exposure: Exposure) -> None:
         self._connections = connections
@@ -170,23 +190,27 @@ class _Parts:
 
     @cached_property
     def writer(self) -> "Writer":
+        """The writer, imported at the first change to keep start-up fast."""
         from bot.database.changes.writer import Writer
 
         return Writer(self._connections, self.catalog, self.vetter)
 
 
 def _labelled(schema: Schema, name: str) -> list[Table]:
+    """Finds the visible tables that a name matches, preferring an exact label."""
     tables = schema.matching(name.strip()) or schema.matching(re.sub(r'["`\[\]]', "", name))
     visible = [table for table in tables if not table.hidden]
     return [table for table in visible if table.label == name] or visible
 
 
 def _without_values(column: Column) -> Column:
+    """Strips the parts of a column's definition that could reveal its values."""
     kind = column.type.partition("(")[0] if column.choices else column.type  # enum('a', 'b')
     return replace(column, type=kind, default=None, choices=(), expression=None)
 
 
 def _without_hidden(schema: Schema, table: Table) -> Table:
+    """Strips whatever in a table's definition reveals masked values or hidden tables."""
     masked = [column.name for column in table.columns if column.masked]
     return replace(
         table,

@@ -1,4 +1,4 @@
-"""Pooled connections: one kind that can only read, and one for approved changes."""
+"""The connection pools: a read-only one, and one for approved changes."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +19,8 @@ _DIALECTS = {"sqlite": "SQLite", "postgresql": "PostgreSQL", "mysql": "MySQL", "
 
 
 class Connections:
+    """Lends connections, and translates the driver's errors into the gate's."""
+
     def __init__(self, url: str, write_url: str | None = None, limits: Limits | None = None):
         self.limits = limits or Limits()
         self.url = make_url(url)
@@ -31,18 +33,22 @@ class Connections:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A read-only snapshot under the time limit, always rolled back."""
+        """Lends a connection in a read-only, time-limited transaction, and rolls it back."""
         with self._borrow(self._read_engine) as connection, self.explaining(None):
             self.dialect.begin_reading(connection)
             yield connection
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """The caller begins and commits. Whatever is left open is rolled back."""
+        """Lends a write connection. The caller begins and commits; the rest is rolled back."""
         return self._borrow(self.write_engine)
 
     @contextmanager
     def explaining(self, tables: Iterable[Table] | None) -> Iterator[None]:
-        """Turns a driver's error into ours. With no tables given, any value may be masked."""
+        """Translates driver errors raised in the block.
+
+        Values are redacted from the message if one of `tables` has a masked column, or if `tables`
+        is None.
+        """
         try:
             yield
         except self.dialect.error as error:
@@ -103,6 +109,7 @@ class Connections:
 
 
 def _dialect(url: URL, limits: Limits) -> Dialect:
+    """Creates the URL's dialect. It is imported here so that only the driver in use is loaded."""
     package = url.get_backend_name()
     name = _DIALECTS[package]
     try:

@@ -1,4 +1,4 @@
-"""Tables as the database's catalog describes them."""
+"""Table definitions as the database's catalog gives them, and helpers to look into them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ Names = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Column:
+    """A column's definition, and whether it is masked."""
+
     name: str
     type: str  # as the database spells it, with length, scale and sign
     nullable: bool = True
@@ -29,18 +31,20 @@ class Column:
 
 @dataclass(frozen=True)
 class TableName:
+    """A table's schema and name, spelled as in the catalog."""
+
     schema: str | None  # None on SQLite
     name: str
 
 
 @dataclass(frozen=True)
 class TableEntry:
-    """The little that is known of every table before it is loaded."""
+    """A table or view in the catalog's listing, before its definition is loaded."""
 
     id: TableName
-    default: bool  # its bare name finds it
+    default: bool  # its name finds it without a schema
     view: str | None = None  # a view's SELECT; empty when the login may not see it
-    parents: tuple[TableName, ...] = ()  # those that it is a partition or an heir of
+    parents: tuple[TableName, ...] = ()  # tables that it is a partition of, or inherits from
     granted: bool = True  # the login may read at least a column of it
 
     @property
@@ -50,6 +54,8 @@ class TableEntry:
 
 @dataclass(frozen=True)
 class ForeignKey:
+    """A reference from a child table's columns to a parent table's."""
+
     child: TableName
     columns: tuple[str, ...]
     parent: TableName
@@ -70,12 +76,16 @@ class IndexDefinition:
 
 @dataclass(frozen=True)
 class Trigger:
+    """An enabled trigger and the events that fire it."""
+
     name: str
     events: frozenset[str]  # of "insert", "update", "delete"
 
 
 @dataclass(frozen=True)
 class Table:
+    """The definition of a table or view, and whether the policy hides it."""
+
     id: TableName
     label: str  # as people see it: the schema only when it is not the default one
     columns: tuple[Column, ...]
@@ -104,7 +114,7 @@ def columns_of(table: Table, names: Iterable[str]) -> list[Column]:
 
 
 def key_of(table: Table) -> Names:
-    """The columns that tell one row from another; none if the table allows twins."""
+    """Returns the columns that identify a row, or none if the table allows duplicate rows."""
     if table.primary_key:
         return table.primary_key
     required = {column.name for column in table.columns if not column.nullable}
@@ -112,12 +122,15 @@ def key_of(table: Table) -> Names:
 
 
 def identity(table: Table) -> Names:
+    """Returns the table's key, or all its columns if it has no key."""
     return key_of(table) or names_of(table)
 
 
 def unique_keys(table: Table) -> list[Names]:
+    """Returns the primary key and every other unique key."""
     return [key for key in dict.fromkeys((table.primary_key, *table.unique_keys)) if key]
 
 
 def triggers_on(table: Table, action: Action) -> list[str]:
+    """Returns the names of the triggers that the action fires."""
     return [trigger.name for trigger in table.triggers if action.value in trigger.events]

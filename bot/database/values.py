@@ -1,4 +1,4 @@
-"""A driver's value as a cell that loses nothing."""
+"""The result of a read, and the conversion of driver values to cells."""
 
 import json
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ MAX_CELL = 10_000  # characters; a download has the rest
 
 @dataclass(frozen=True)
 class ResultColumn:
+    """A column of a read's result."""
+
     name: str
     numeric: bool = False
     masked: bool = False
@@ -23,6 +25,8 @@ class ResultColumn:
 
 @dataclass(frozen=True)
 class Result:
+    """The first rows of a read, ready to show."""
+
     sql: str
     columns: tuple[ResultColumn, ...]
     rows: tuple[Row, ...]  # at most SHOWN_ROWS
@@ -32,6 +36,7 @@ class Result:
 
 
 def cell(value: object) -> Cell:
+    """Converts a driver's value to a cell without losing precision."""
     match value:
         case bool():
             return "true" if value else "false"
@@ -51,6 +56,7 @@ def cell(value: object) -> Cell:
 
 
 def shorten(value: Cell, limit: int = MAX_CELL) -> Cell:
+    """Cuts text to `limit` characters, ending it with an ellipsis."""
     if isinstance(value, str) and len(value) > limit:
         return value[: limit - 1] + "…"
     return value

@@ -1,4 +1,4 @@
-"""The first of two guards: what the parser can tell. The database is the second."""
+"""Vets a statement by parsing it. The database's own restrictions are the second guard."""
 
 import re
 from collections.abc import Sequence
@@ -45,6 +45,8 @@ _CATALOG_TYPE = re.compile(
 
 @dataclass(frozen=True)
 class Statement:
+    """A statement that has passed vetting, with the tables that it names."""
+
     sql: str  # as given
     body: str  # up to the end of its last token, so with no trailing semicolon or comment
     tokens: Sequence[Token]  # their offsets are into `sql`
@@ -62,15 +64,18 @@ class Statement:
 
 
 class Vetter:
+    """Checks a statement's kind, constructs, function calls, names and use of masked columns."""
+
     def __init__(self, dialect: Dialect, exposure: Exposure) -> None:
         self._dialect = dialect
         self._exposure = exposure
-        # A change is vetted when it is typed, previewed and applied. Nobody alters the tree.
+        # Parses are cached, as a change is vetted when typed, previewed and applied. The trees are
+        # shared, so they must not be modified.
         self._parse_short = lru_cache(maxsize=64)(partial(parse, dialect))
         self._parse_long = lru_cache(maxsize=1)(partial(parse, dialect))
 
     def vet(self, schema: Schema, sql: str, action: Action | None = None) -> Statement:
-        """Refuses all but one sound statement of that kind, or of any kind given None."""
+        """Vets one statement, or raises `Refused`. With `action`, it must be of that kind."""
         claimed = _check_kind(claimed_action(self._dialect, sql), action)
         parsed = self._parse_short(sql) if len(sql) < 2_000 else self._parse_long(sql)
         _check_constructs(parsed, claimed)
@@ -101,18 +106,18 @@ class Vetter:
             )
 
     def _check_row_types(self, schema: Schema, tree: exp.Expr) -> None:
-        """Each table is a type too, and NULL::t would tell a hidden one's columns."""
+        """Refuses a hidden table used as a type, since NULL::t would reveal its columns."""
         for node in tree.find_all(exp.DataType):
             kind = node.args.get("kind")
             if node.this == exp.DataType.Type.USERDEFINED and kind:
                 name = kind if isinstance(kind, str) else kind.name
                 if _CATALOG_TYPE.fullmatch(name) or schema.hides(name.lstrip("_")):
-                    # In the server's own words for a missing type.
+                    # This is the server's message for a missing type, so it reveals nothing.
                     written = node.parent.sql("postgres") if _is_array(node.parent) else node.sql()
                     raise Refused(f'type "{written}" does not exist')
 
     def _check_nothing_missed(self, lineage: Lineage, parsed: Parsed) -> None:
-        """A subquery or a masked name that the parser took for something else is refused."""
+        """Refuses a subquery or a masked name that the lineage walk did not reach."""
         selects = sum(token.token_type == TokenType.SELECT for token in parsed.tokens)
         if selects > len(lineage.selects):
             raise refusals.unsupported(parsed.tree)
@@ -137,6 +142,7 @@ def _is_array(node: exp.Expr | None) -> TypeGuard[exp.DataType]:
 def _follow(
     schema: Schema, lineage: Lineage, sql: str, parsed: Parsed, action: Action
 ) -> Statement:
+    """Resolves the statement's names, and builds the `Statement` from what they refer to."""
     node, target, result = None, None, Relation()
     if action == Action.SELECT:
         result = lineage.query(parsed.tree)
@@ -173,6 +179,7 @@ def _check_kind(claimed: Action | None, wanted: Action | None) -> Action:
 
 
 def _check_constructs(parsed: Parsed, action: Action) -> None:
+    """Refuses syntax that writes, locks or reads state beyond the statement's own kind."""
     tree = parsed.tree
     if not isinstance(tree, _ROOTS[action]):
         raise refusals.unsupported(tree)
@@ -198,7 +205,7 @@ def _check_constructs(parsed: Parsed, action: Action) -> None:
 
 
 def _check_choice_of_rows(tree: exp.Expr) -> None:
-    """A random value may be stored, but may not decide which rows change."""
+    """Refuses a write whose rows are chosen at random. Storing a random value is allowed."""
     for clause in tree.walk(prune=_chooses_rows):
         if _chooses_rows(clause) and any(map(_is_random, clause.walk())):
             raise Refused(

@@ -1,4 +1,4 @@
-"""Tables as the policy lets us see them: loaded one at a time, and kept until they change."""
+"""Loads table definitions on demand, applies the policy to them, and caches them."""
 
 import re
 from collections import defaultdict
@@ -19,7 +19,10 @@ from bot.database.schema import Table, TableEntry, TableName
 
 @dataclass
 class _Cache:
-    """All that follows from one listing. Threads may add to it, and agree on what they add."""
+    """What is cached for one listing of the tables.
+
+    Threads add to it without a lock, since they compute the same entries.
+    """
 
     table_names: TableNames
     stamp: object
@@ -29,6 +32,8 @@ class _Cache:
 
 
 class Catalog:
+    """Keeps table definitions between transactions, apart for each login."""
+
     def __init__(self, dialect: Dialect, exposure: Exposure) -> None:
         self.dialect = dialect
         self.exposure = exposure
@@ -36,11 +41,13 @@ class Catalog:
         self.caches: dict[object, _Cache] = defaultdict(lambda: empty)  # by login
 
     def at(self, connection: Connection) -> "Schema":
-        """The catalog for the length of one transaction."""
+        """Returns a view of the catalog for one transaction."""
         return Schema(self, connection)
 
 
 class Schema:
+    """Looks up tables within one transaction, reloading any whose stamp has changed."""
+
     def __init__(self, catalog: Catalog, connection: Connection) -> None:
         self.connection = connection
         self._catalog = catalog
@@ -51,28 +58,30 @@ class Schema:
         self._tables: dict[TableName, Table | None] = {}
 
     def table(self, name: TableName) -> Table | None:
-        """Any table, hidden or not."""
+        """Returns a table by its exact name, even a hidden one."""
         if name not in self._tables:
-            self._tables[name] = None  # ends a circle of views
+            self._tables[name] = None  # stops the recursion if views refer to each other
             table = self._definition(name)
             is_view = table and table.view is not None
             self._tables[name] = self._finish_view(table) if table and is_view else table
         return self._tables[name]
 
     def find(self, node: exp.Table) -> Table | None:
-        """The visible table that a statement names."""
+        """Returns the visible table that a name in a statement refers to."""
         table = self._find(node)
         return table if table and not table.hidden else None
 
     def matching(self, name: str) -> list[Table]:
-        """The tables that a name in the policy stands for, hidden ones too."""
+        """Returns the tables that a name in the policy matches, including hidden ones."""
         found = (self.table(entry.id) for entry in self._current().table_names.matching(name))
         return [table for table in found if table]
 
     def hides(self, name: str) -> bool:
+        """Whether any table of this name is hidden."""
         return any(self.hidden(entry.id) for entry in self._current().table_names.matching(name))
 
     def names(self) -> tuple[str, ...]:
+        """Returns the sorted labels of all visible tables and views."""
         cache = self._current()
         if cache.names is None:
             listing = cache.table_names.listing
@@ -80,7 +89,7 @@ class Schema:
         return cache.names
 
     def under(self, table: Table) -> list[Table]:
-        """The tables and views that a view reads, at any depth."""
+        """Returns the tables and views that a view reads, at any depth."""
         if table.view is None:
             return []
         found = (self.table(entry.id) for entry in self._beneath(table.id))
@@ -98,6 +107,7 @@ class Schema:
         return self._dialect.inspector.stamp(self.connection)
 
     def _current(self) -> _Cache:
+        """Returns the cache, after listing the tables again if the schema has changed."""
         cache = self._cache
         if cache.stamp != self._stamp:
             schemas = {name.rpartition(".")[0] for name in self._exposure.expose or ()} - {""}
@@ -136,7 +146,10 @@ class Schema:
         return replace(table, columns=columns)
 
     def _finish_view(self, table: Table) -> Table:
-        """Not kept: the tables under a view can change while it does not."""
+        """Applies to a view the hiding and masking of the tables that it reads.
+
+        The result is not cached, since those tables can change while the view does not.
+        """
         self._current()
         under = self.under(table)
         view, width = self._view(table.id), len(table.columns)
@@ -152,6 +165,7 @@ class Schema:
         return self._masked(table, inherited or [Privacy.BLENDED] * width)
 
     def hidden(self, name: TableName) -> bool:
+        """Whether the table is unreadable, not exposed, hidden, or a view of a hidden one."""
         table_names = self._cache.table_names
         entry = table_names.by_id.get(name)
         if not (entry and entry.granted and table_names.exposed(name)):
@@ -159,6 +173,7 @@ class Schema:
         return any(map(self._conceals, [entry, *self._beneath(name)]))
 
     def _conceals(self, entry: TableEntry) -> bool:
+        """Whether this table or view hides every view that reads it."""
         if self._cache.table_names.concealed(entry.id):
             return True
         if entry.view is None:
@@ -167,6 +182,7 @@ class Schema:
         return view.reads_system or (view.opaque and bool(self._exposure.hide))
 
     def _beneath(self, name: TableName) -> list[TableEntry]:
+        """Returns the entries that a view reads, at any depth."""
         found: dict[TableName, TableEntry] = {}
         pending = list(self._view(name).reads)
         while pending:

@@ -1,4 +1,4 @@
-"""Which columns are masked: by the policy, by their names, or by what they are made of."""
+"""Decides which columns are masked: by the policy, by their names, or by their sources."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -18,11 +18,12 @@ _SECRET = re.compile(
     |(^|_)(credit_?card|pass)$|^(pan|pin|tokens)$""",
     re.VERBOSE,
 )
-# password_changed_at and token_count tell about a secret, and hold none.
+# Names such as password_changed_at and token_count describe a secret but hold none.
 _ABOUT_A_SECRET = re.compile(r"_(at|on|date|time|count|type|expiry|expires|required|last_?4)$")
 
 
 def looks_secret(name: str) -> bool:
+    """Whether a column's name suggests a password, a token or a card number."""
     words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|\W+", "_", name).lower()
     return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
 
@@ -33,7 +34,11 @@ def apply_masks(
     columns: Sequence[Column],
     inherited: Sequence[Privacy],
 ) -> tuple[Column, ...]:
-    """`inherited` is what a view's columns get from the tables under it."""
+    """Returns the columns with `masked` and `secret` set.
+
+    `family` is the table and those that share its rows. `inherited` is the privacy that a view's
+    columns get from the tables under it.
+    """
     tables = {spelling for name in family for spelling in spellings(name)}
     masked, unmasked = _names(exposure.mask, tables), _names(exposure.unmask, tables)
     privacy: dict[str, Privacy] = {}
@@ -43,7 +48,7 @@ def apply_masks(
             floor = max(floor, Privacy.SECRET)
         privacy[column.name] = max(floor, Privacy(name in masked))
     generated = [c for c in columns if c.expression and c.name.lower() not in unmasked]
-    for column in generated * len(generated):  # one may be made of another, in any order
+    for column in generated * len(generated):  # repeated, as one may depend on a later one
         if any(level and mentions(column.expression, name) for name, level in privacy.items()):
             privacy[column.name] = Privacy.SECRET
     return tuple(_with(column, privacy[column.name]) for column in columns)
@@ -55,6 +60,7 @@ def _names(written: Iterable[str], tables: set[str]) -> set[str]:
 
 
 def mentions(sql: str | None, name: str) -> bool:
+    """Whether the SQL contains the name as a whole word."""
     return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql or ""))
 
 

@@ -1,4 +1,4 @@
-"""The names of all tables, and which of them the policy lets exist."""
+"""Resolves table names, and matches them against the policy's `hide` and `expose`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,11 +11,13 @@ from bot.database.schema import TableEntry, TableName
 
 
 def spellings(name: TableName) -> set[str]:
-    """The ways in which a policy may write the name, in lower case."""
+    """Returns the ways in which a policy may write the name, in lower case."""
     return {name.name.lower(), f"{name.schema or 'main'}.{name.name}".lower()}
 
 
 class TableNames:
+    """An index of the catalog's listing, by name and by inheritance."""
+
     def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[TableEntry]) -> None:
         self._dialect = dialect
         self._hide = {name.lower() for name in exposure.hide}
@@ -32,11 +34,11 @@ class TableNames:
                 self._children[parent].append(entry.id)
 
     def matching(self, name: str) -> list[TableEntry]:
-        """What a name in the policy stands for: a bare one, that table in every schema."""
+        """Returns the entries that a policy's name matches. A bare name matches in any schema."""
         return self._by_spelling.get(name.lower(), [])
 
     def find(self, node: exp.Table, view_schema: str | None = None) -> TableEntry | None:
-        """What the server takes a table's name for, inside a view of schema `home` if given."""
+        """Resolves a name as the server does, within a view in `view_schema` if that is given."""
         dialect = self._dialect
         if node.catalog or not isinstance(node.this, exp.Identifier):
             return None
@@ -55,14 +57,15 @@ class TableNames:
         return found[0] if len(found) == 1 else None
 
     def family(self, name: TableName) -> list[TableName]:
-        """The table, and those that share rows with it through partitioning or inheritance."""
+        """Returns the table and those that share its rows by partitioning or inheritance."""
         return [name, *self._ancestors(name), *self._descendants(name)]
 
     def concealed(self, name: TableName) -> bool:
-        """Its rows may not be seen, not even through a view."""
+        """Whether the table's rows are hidden, even from views that read it."""
         return name.schema in self._reserved or _any_in(self.family(name), self._hide)
 
     def exposed(self, name: TableName) -> bool:
+        """Whether `expose` is unset, or lists the table or one of its ancestors."""
         return self._expose is None or _any_in([name, *self._ancestors(name)], self._expose)
 
     def _ancestors(self, name: TableName) -> Iterator[TableName]:

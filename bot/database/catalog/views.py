@@ -1,4 +1,4 @@
-"""What a view reads, so that it can hide and mask no less than the tables under it."""
+"""Analyses what a view reads, so that it hides and masks as much as its tables do."""
 
 import re
 from collections.abc import Callable
@@ -20,6 +20,8 @@ from bot.database.sql.parsing import parse
 
 @dataclass(frozen=True)
 class View:
+    """A view's parsed query and the tables that it reads directly."""
+
     tree: exp.Expr | None = None
     reads: tuple[TableEntry, ...] = ()
     opaque: bool = True  # it may read more: through a function, or in SQL that we cannot follow
@@ -33,6 +35,7 @@ def analyse(
     table_names: TableNames,
     view: TableEntry,
 ) -> View:
+    """Parses a view's definition. One that cannot be parsed is opaque."""
     try:
         parsed = parse(dialect, view.view or "")
     except Refused:
@@ -59,7 +62,7 @@ def analyse(
 def column_privacy(
     dialect: Dialect, view: View, width: int, find: Callable[[exp.Table], Table | None]
 ) -> list[Privacy] | None:
-    """What each column gets from the tables under it; None if that cannot be followed."""
+    """Returns the privacy that each column inherits, or None if it cannot be traced."""
     if view.tree is None:
         return None
     try:
@@ -72,7 +75,7 @@ def column_privacy(
 
 
 class _ViewLineage(Lineage):
-    """A view's author may compute with a masked column. What comes of it is masked too."""
+    """Masks the result of computing with a masked column, where `Lineage` would refuse it."""
 
     def misused(self, node: exp.Expr, *, compared: bool = False) -> Privacy:
         return Privacy.BLENDED

@@ -1,1 +1,1 @@
-"""Preview, apply, settle and undo."""
+"""Previews, applies, recovers and undoes changes."""

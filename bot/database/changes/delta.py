@@ -1,4 +1,4 @@
-"""What one statement does to one table, in values that the engine can store again exactly."""
+"""The rows that one statement changes in one table, in their exact form."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,9 +11,10 @@ from bot.database.schema import Names, Table, TableName, identity
 
 @dataclass(frozen=True)
 class Delta:
-    """`before` and `after` pair up row by row. An insert has no before, a delete no after.
+    """One action on the rows of one table.
 
-    In a forecast `after` holds the values known in advance; in a loaded image, whole rows.
+    `before` and `after` pair up row by row; an insert has no `before`, and a delete no `after`. In
+    a forecast, `after` holds the values known in advance. In a loaded image it holds whole rows.
     """
 
     table: TableName
@@ -21,23 +22,22 @@ class Delta:
     before: Frame = field(default_factory=Frame)
     after: Frame = field(default_factory=Frame)
     assigned: Names = ()  # the columns that an update sets
-    runtime_values: Mapping[str, str] = field(
-        default_factory=dict
-    )  # known only at run time: their SQL
-    trigger_owned: Names = ()  # written too, but the database may have the last word
+    runtime_values: Mapping[str, str] = field(default_factory=dict)  # SQL by column
+    trigger_owned: Names = ()  # written columns that a trigger or the server may overwrite
     via: str | None = None  # the foreign key action that led here, e.g. "CASCADE"
-    observed: Frame | None = None  # what an earlier attempt found in place of `after`
-    inputs: Names = ()  # the row's columns that late values are computed from
+    observed: Frame | None = None  # what an earlier apply stored in place of `after`
+    inputs: Names = ()  # the columns that run-time values are computed from
 
     def __len__(self) -> int:
         return len(self.after.rows if self.action is Action.INSERT else self.before.rows)
 
     @property
     def outcome(self) -> Frame:
+        """The values expected after the write: those observed before, or else the forecast."""
         return self.observed or self.after
 
     def result(self, names: Names) -> Sequence[Values]:
-        """The values that the rows will have in these columns, none of which may be late."""
+        """Returns the rows' values after the write. None of `names` may be a run-time value."""
         if set(names).issubset(self.after.columns):
             return self.after.pick(names)
         if set(names).isdisjoint(self.after.columns):
@@ -45,27 +45,31 @@ class Delta:
         return self.before.beside(self.after).pick(names)
 
     def knows(self, names: Names) -> bool:
+        """Whether these columns' values are all known before the write."""
         known = {*self.before.columns, *self.after.columns}.difference(self.runtime_values)
         return known.issuperset(names)
 
     def at(self, places: Sequence[int]) -> Self:
+        """Returns a delta of the rows at these positions."""
         before = self.before.at(places) if self.before.rows else self.before
         after = self.after.at(places) if self.after.rows else self.after
         return replace(self, before=before, after=after)
 
     def narrowed(self, table: Table) -> Self:
-        """Without the columns of updated rows that a card does not stand for."""
+        """Drops from an update's `before` the columns that its approval does not cover."""
         if self.action is not Action.UPDATE:
             return self
         kept = distinct(identity(table), self.assigned, self.inputs)
         return replace(self, before=self.before.only(kept))
 
     def pairs(self) -> Sequence[Values]:
+        """Returns each row's values before and after as one tuple."""
         if self.action is Action.UPDATE:
             return self.before.beside(self.after).rows
         return self.before.rows or self.after.rows
 
     def agrees_with(self, other: Self) -> bool:
+        """Whether both deltas make the same change, in any order of rows."""
         return self.signature == other.signature and (
             (self.before.rows, self.after.rows) == (other.before.rows, other.after.rows)
             or same_rows(self.pairs(), other.pairs())
@@ -73,4 +77,5 @@ class Delta:
 
     @property
     def signature(self) -> tuple[object, ...]:
+        """The table, action, cause and columns, which comparable deltas share."""
         return self.table, self.action, self.via, self.before.columns, self.after.columns

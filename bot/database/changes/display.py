@@ -1,4 +1,4 @@
-"""A plan for people: a card's summary, and every row as CSV."""
+"""Presents a change's rows to people: in a card's effects, in messages and as CSV."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ _Shown = dict[str, Any] | None
 
 
 def masked_columns(workspace: Workspace, table: Table) -> set[str]:
-    """Those that policy masks, and those whose foreign key repeats the values of one."""
+    """Returns the masked columns, including those whose foreign key refers to a masked one."""
     masked = {column.name for column in table.columns if column.masked}
     for key in table.foreign_keys:
         parent = workspace.schema.table(key.parent)
@@ -34,7 +34,7 @@ def masked_columns(workspace: Workspace, table: Table) -> set[str]:
 
 
 def displayed(workspace: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
-    """The frame's rows as values for people."""
+    """Converts the frame's rows to masked values for display."""
     masked, shown = masked_columns(workspace, table), workspace.writes.encoding.shown
     columns = columns_of(table, frame.columns)
     return [
@@ -47,7 +47,7 @@ def displayed(workspace: Workspace, table: Table, frame: Frame) -> list[list[Any
 
 
 def describe_rows(workspace: Workspace, table: Table, frame: Frame) -> list[str]:
-    """Each row as `id = 3, line = 1`."""
+    """Describes each row as in `id = 3, line = 1`."""
     return [
         ", ".join(
             f"{name} = {'NULL' if value is None else shorten(cell(value), _NAMED_LENGTH)}"
@@ -58,13 +58,14 @@ def describe_rows(workspace: Workspace, table: Table, frame: Frame) -> list[str]
 
 
 def name_rows(workspace: Workspace, table: Table, frame: Frame) -> str:
-    """The first few rows by their keys, or by what the frame has of them."""
+    """Describes the first few rows by their keys, or by all their columns if those are missing."""
     names = identity(table) if set(identity(table)).issubset(frame.columns) else frame.columns
     first = Frame(frame.columns, frame.rows[:_NAMED_ROWS]).only(names)
     return join_truncated(describe_rows(workspace, table, first), len(frame.rows))
 
 
 def join_truncated(items: Sequence[str], total: int) -> str:
+    """Joins the first few items, and says how many of `total` are left out."""
     text = "; ".join(items[:_NAMED_ROWS])
     if total <= _NAMED_ROWS:
         return text
@@ -72,7 +73,7 @@ def join_truncated(items: Sequence[str], total: int) -> str:
 
 
 def touched_keys(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> dict[str, list[str]]:
-    """By table, the key of every changed row as text: both the old and the new, if it moved."""
+    """Returns the key of every changed row as text, by table. A changed key gives both values."""
     touched: dict[str, list[str]] = {}
     for delta in chain.from_iterable(steps):
         table = workspace.table(delta.table)
@@ -90,7 +91,8 @@ def touched_keys(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> dict
 def _key_texts(workspace: Workspace, table: Table, rows: Frame) -> Iterable[str]:
     keys = rows.only(key_of(table))
     first = displayed(workspace, table, keys.at([0]))[0]
-    if [cell(value) for value in first] == list(keys.rows[0]):  # the usual, and quick
+    # Fast path: the keys need no conversion.
+    if [cell(value) for value in first] == list(keys.rows[0]):
         return map(", ".join(["%s"] * len(first)).__mod__, keys.rows)
     return (
         ", ".join(str(cell(value)) for value in row) for row in displayed(workspace, table, keys)
@@ -98,6 +100,7 @@ def _key_texts(workspace: Workspace, table: Table, rows: Frame) -> Iterable[str]
 
 
 def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
+    """Summarises a plan, merging the deltas of a step that have the same table and columns."""
     effects: dict[object, Effect] = {}
     for number, step in enumerate(plan.steps):
         for delta in step.deltas:
@@ -111,7 +114,7 @@ def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
 
 
 def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
-    """One line for each row, with two fields for each column: before and after."""
+    """Writes a plan as CSV, with a before and an after field for each column. Returns its rows."""
     tables = [workspace.table(delta.table) for delta in plan.deltas]
     names = distinct(*map(_columns, tables, plan.deltas))
     sides = [f"{name} ({side})" for name in names for side in ("before", "after")]
@@ -148,7 +151,7 @@ def _effect(workspace: Workspace, delta: Delta, statement: int) -> Effect:
 
 
 def _columns(table: Table, delta: Delta) -> tuple[str, ...]:
-    """Those that the table still has: a download may come after a column was dropped."""
+    """Returns the columns to show, leaving out any that were dropped since the preview."""
     present = names_of(table)
     held = distinct(delta.before.columns, delta.after.columns, delta.runtime_values)
     if delta.action is Action.UPDATE:
@@ -161,6 +164,7 @@ def _columns(table: Table, delta: Delta) -> tuple[str, ...]:
 def _shown(
     workspace: Workspace, table: Table, delta: Delta, part: slice
 ) -> Iterator[Sequence[_Shown]]:
+    """Yields the displayed values before and after for a slice of the delta's rows."""
     masked = masked_columns(workspace, table)
     overridden = dict.fromkeys(
         delta.trigger_owned if delta.observed else (), _("(set by a trigger)")
@@ -199,6 +203,7 @@ def _cells(values: _Shown, columns: tuple[str, ...]) -> Row | None:
 
 
 def other_rows_changed(table: Table) -> Drifted:
+    """The error for a write that did not change the rows that were forecast."""
     return Drifted(
         _("The database changed other rows of {table} than those previewed.").format(
             table=table.label

@@ -1,4 +1,8 @@
-"""Plans and images as the store keeps them: versioned JSON that later releases must still open."""
+"""Plans and images as the store keeps them: versioned JSON that later releases must still open.
+
+Some keys differ from their fields: "late" is `runtime_values`, "loose" is `trigger_owned`, "seen"
+is `observed`, and "twins" is `duplicate_rows`.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,12 +26,16 @@ Triggers = Mapping[TableName, Sequence[Trigger]]
 
 @dataclass(frozen=True)
 class PlanStep:
+    """One statement and the rows that it is expected to change."""
+
     sql: str
     deltas: Sequence[Delta]  # the statement's own first, then what its foreign keys do
 
 
 @dataclass(frozen=True)
 class Plan:
+    """What an approver agrees to: the steps, and the table definitions that they assume."""
+
     steps: Sequence[PlanStep]
     shapes: dict[TableName, str]  # a digest of each written table's definition
     undo: bool = False  # each step writes its first delta; its SQL is only for people
@@ -41,7 +49,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Observed:
-    """What an apply found out that no preview can."""
+    """What a rolled-back apply found out that no preview can."""
 
     deltas: Sequence[Delta] = ()  # with the values that the database really stored
     triggers: Triggers = field(default_factory=dict)  # which the read login may be unable to see
@@ -49,16 +57,18 @@ class Observed:
 
 @dataclass(frozen=True)
 class Images:
+    """The rows before and after an applied change, by step. Undo and recovery read them."""
+
     steps: Sequence[Sequence[Delta]]
     zone: str | None = None
     transaction: Sequence[str] | None = None  # what the engine needs to look its status up
     duplicate_rows: Sequence[
         Delta
-    ] = ()  # keyless tables: `after` lists every twin of a changed row
+    ] = ()  # For keyless tables: `after` lists every row that equals a changed one.
 
 
 def shape_of(table: Table) -> str:
-    """Changes whenever the table's definition changes what a statement would do."""
+    """Returns a digest of the parts of a table's definition that affect what a statement does."""
     definition = (
         [(c.name, c.type, c.nullable, c.default, c.expression) for c in table.columns],
         [c.name for c in table.columns if c.identity or c.auto_updated],
@@ -112,7 +122,7 @@ def load_images(data: bytes) -> Images:
 
 
 def _whole(image: Delta) -> Delta:
-    """An updated row is stored without a second copy of the columns that cannot have changed."""
+    """Fills in the unchanged columns of an update's `after`, which are not stored twice."""
     if image.action is not Action.UPDATE or image.after.columns == image.before.columns:
         return image
     return replace(image, after=image.before.beside(image.after).only(image.before.columns))
@@ -189,7 +199,7 @@ def _deltas(found: Any) -> list[Delta]:
 
 
 def _plain_frame(frame: Frame, table: TableName) -> dict[str, object]:
-    """All values in one list, row after row: a list for each row would take twice the time."""
+    """Flattens the rows into one list, which is twice as fast as a list for each row."""
     values = list(chain.from_iterable(frame.rows))
     # Only SQLite, which has no schemas, gives bytes. In JSON they are hex digits in a list of one.
     blobs = table.schema is None and bytes in set(map(type, values))

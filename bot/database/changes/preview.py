@@ -1,4 +1,4 @@
-"""A preview: each step's forecast against today's rows, and what a DBA should be warned of."""
+"""Builds a preview: each step's forecast against the current rows, and warnings for approvers."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -23,6 +23,7 @@ SLOW_SECONDS = 1.0
 def preview_statements(
     workspace: Workspace, statements: Sequence[Statement], observed: Observed
 ) -> Preview:
+    """Forecasts the statements in order, each as the earlier ones would leave the rows."""
     started = time.monotonic()
     steps, plain = [], True
     workspace.whole_rows = len(statements) > 1
@@ -46,6 +47,7 @@ def preview_statements(
 def preview_restores(
     workspace: Workspace, wanted: Sequence[PlanStep], observed: Observed
 ) -> Preview:
+    """Checks an undo's steps against the current rows, and forecasts their cascades."""
     started = time.monotonic()
     steps = []
     for step in wanted:
@@ -87,7 +89,7 @@ def _preview(
 
 
 def _as_observed(delta: Delta, observed: Sequence[Delta]) -> Delta:
-    """With the values that the database stored when the very same change was last tried."""
+    """Returns the delta with the values that an earlier apply of the same change stored."""
     for earlier in observed:
         if earlier.observed and earlier.agrees_with(delta):
             return earlier

@@ -1,4 +1,4 @@
-"""One transaction's view of the rows, with what earlier statements would do laid over it."""
+"""Reads rows for a change, as its earlier statements would leave them."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -9,10 +9,10 @@ from bot.database.catalog.catalog import Schema
 from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Triggers
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.writes import Writes, estimate_bytes
+from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.frame import Frame, Values, having, pair_up, without
+from bot.database.frame import Frame, Values, estimate_bytes, having, pair_up, without
 from bot.database.schema import (
     Column,
     Names,
@@ -27,10 +27,15 @@ from bot.i18n import _
 
 
 class Workspace:
+    """One transaction's access to tables and rows, within the change's limits.
+
+    In a preview nothing is written, so lookups apply the deltas in `earlier` to what they read.
+    """
+
     def __init__(
         self, dialect: Dialect, writes: Writes, schema: Schema, triggers: Triggers
     ) -> None:
-        """`triggers`: those that the other login saw."""
+        """`triggers` are those that the other login saw, which this one may be unable to see."""
         self.dialect = dialect
         self.writes = writes
         self.schema = schema
@@ -42,6 +47,7 @@ class Workspace:
         self._bytes_left = limits.max_image_bytes
 
     def table(self, name: TableName) -> Table:
+        """Returns a table's definition, refusing one that is missing or hidden."""
         table = self.schema.table(name)
         if table is None or table.hidden:
             raise Refused(_("A table of this change no longer exists."))
@@ -50,11 +56,12 @@ class Workspace:
         return table
 
     def count(self, rows: int) -> None:
-        """Charge rows to the change's limit."""
+        """Counts rows against the change's limit."""
         self.require_room(rows)
         self.rows_left -= rows
 
     def require_room(self, rows: int) -> None:
+        """Refuses the change if this many more rows would exceed its limit."""
         if rows > self.rows_left:
             raise Refused(
                 _(
@@ -64,9 +71,10 @@ class Workspace:
             )
 
     def select(self, sql: str, images: int = 0, sized: bool = False) -> list[Values]:
-        """`images`: how many times the rows will be kept, which counts against the size limit.
+        """Runs a query and returns its rows.
 
-        `sized`: each row ends with the bytes of the columns that it leaves out.
+        `images` is how many copies of the rows will be stored; they count against the size limit.
+        With `sized`, each row ends with the bytes of the columns that it leaves out.
         """
         rows: list[Values] = []
         with closing(self.writes.fetch(sql)) as chunks:
@@ -87,9 +95,10 @@ class Workspace:
         only: Names | None = None,
         images: int = 0,
     ) -> Frame:
-        """The rows whose named columns equal one of the values, as SQL compares them.
+        """Returns the rows whose named columns equal one of the values, as SQL compares them.
 
-        `like`: the columns that the values come from. Stops soon after the row limit.
+        `like` holds the columns that the values come from, and `only` those to return. Reading
+        stops soon after the row limit.
         """
         wanted = list(dict.fromkeys(values))
         like = like or columns_of(table, names)
@@ -107,7 +116,10 @@ class Workspace:
         return found.only(only) if only else found
 
     def duplicate_rows(self, table: Table, like: Frame, locate: bool = False) -> Frame:
-        """Every row that has exactly the values of one of these. Reads the whole table."""
+        """Returns every row that has exactly the values of one in `like`. Scans the whole table.
+
+        With `locate`, the engine's locator columns are appended.
+        """
         columns = table.columns + (self.writes.locator if locate else ())
         names = tuple(column.name for column in columns)
         items = self.writes.exact_list("t", columns)
@@ -128,7 +140,10 @@ class Workspace:
     def current(
         self, table: Table, like: Frame, only: Names | None = None
     ) -> Sequence[Values | None]:
-        """For each of these rows, the row that now has its identity. `only` includes the key."""
+        """Returns the current version of each row in `like`, or None for one that is gone.
+
+        `only` must include the key.
+        """
         names = key_of(table) or like.columns
         wanted = like.pick(names)
         if not key_of(table):
@@ -143,6 +158,7 @@ class Workspace:
         return [delta for delta in self.earlier if delta.table == table.id]
 
     def _overlaid(self, table: Table, found: Frame, names: Names, wanted: list[Values]) -> Frame:
+        """Applies the earlier statements' deltas to rows that were read from the database."""
         earlier = self.earlier_on(table)
         values = set(wanted) if earlier else set()
         for delta in earlier:
@@ -167,7 +183,7 @@ class Workspace:
 
 
 def whole_result(table: Table, delta: Delta) -> Frame:
-    """The rows that an insert or update leaves, with NULL for what is not known yet."""
+    """Returns the rows that an insert or update leaves, with NULL for run-time values."""
     known = delta.before.beside(delta.after) if delta.before.rows else delta.after
     unknown = tuple(name for name in names_of(table) if not delta.knows((name,)))
     return known.beside(Frame(unknown, [(None,) * len(unknown)] * len(delta))).only(names_of(table))

@@ -1,4 +1,4 @@
-"""Preview, apply, settle and undo: the connections, the transaction and its errors."""
+"""Manages the connections, transactions, retries and errors of changes."""
 
 import logging
 import random
@@ -38,10 +38,12 @@ _MAX_STATEMENTS = 500  # each is checked against all earlier ones
 
 
 class _TransactionConflict(Exception):
-    """A deadlock or a serialization failure: worth another try from the top."""
+    """A deadlock or a serialization failure. The whole transaction is worth another try."""
 
 
 class Writer:
+    """Implements the methods of `Gate` that concern changes. They are documented there."""
+
     def __init__(self, connections: Connections, catalog: Catalog, vetter: Vetter) -> None:
         self._connections = connections
         self._retrying = threading.Lock()
@@ -127,11 +129,12 @@ class Writer:
                 raise Unavailable(
                     _("The database cannot tell yet whether the change was committed.")
                 ) from error
-        if status is Verdict.COMMITTED:  # by a record that a restart may have given to another
+        if status is Verdict.COMMITTED:  # not certain: a restart may have reused the id
             return Verdict.UNKNOWN if verdict is Verdict.ROLLED_BACK else status
         return verdict
 
     def _apply_once(self, plan: Plan, save: Callable[[Receipt], bool]) -> Receipt:
+        """Runs the plan in one transaction, saves the receipt, and commits."""
         with self._connections.writing() as connection:
             writes = self._dialect.writes(connection)
             execution = PlanExecution(self._workspace(writes, plan.triggers), self._vetter, plan)
@@ -152,7 +155,10 @@ class Writer:
             return receipt
 
     def _explain_blocked_undo(self, plan: bytes) -> None:
-        """A preview can name the rows behind a foreign key's error; the database does not."""
+        """Raises `Failed` naming the rows that block an undo, if a new preview finds them.
+
+        The database's own error for a foreign key names no rows.
+        """
         try:
             with suppress(Unavailable):
                 self.preview_again(plan, None)
@@ -175,6 +181,7 @@ class Writer:
     def _reading(
         self, zone: str | None = None, triggers: Triggers | None = None
     ) -> Iterator[Workspace]:
+        """Yields a workspace on the read-only connection."""
         with self._connections.reading() as connection:
             writes = self._dialect.writes(connection)
             writes.use_zone(zone)

@@ -1,1 +1,1 @@
-"""What differs between engines, one package each."""
+"""The code that differs between engines, in one package for each."""

@@ -1,4 +1,4 @@
-"""How expressions use their columns: a masked one may only be passed on or tested."""
+"""Checks how expressions use columns. A masked column may only be passed on or tested."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -14,17 +14,20 @@ QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
 
 
 class ExpressionWalker(ABC):
+    """Resolves the columns in expressions. A subclass supplies the walk over subqueries."""
+
     def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
-        self.guessed: set[str] = set()  # names taken on trust for a table function's columns
+        self.guessed: set[str] = set()  # names assumed to be a table function's columns
         self.fields: set[str] = set()  # unknown names after a dot, which may be calls
         self._whole_rows: set[int] = set()  # the ids of names that stand for a table's row
 
     @abstractmethod
-    def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation: ...
+    def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
+        """Follows a query, and returns its result's columns."""
 
     def value(self, node: exp.Expr, scope: Scope) -> Privacy:
-        """The privacy of an expression that may be a masked column as it stands."""
+        """Returns the privacy of an expression in a place where a bare masked column is allowed."""
         node = unwrap(node)
         if isinstance(node, exp.Column):
             return self._column(node, scope)
@@ -33,7 +36,7 @@ class ExpressionWalker(ABC):
         return self.use([node], scope)
 
     def use(self, nodes: Iterable[exp.Expr], scope: Scope) -> Privacy:
-        """Follows expressions that compute with their columns."""
+        """Follows expressions in places where a masked column may only be tested."""
         worst = Privacy.CLEAR
         pending = list(nodes)  # no recursion: a long chain of ORs is a deep tree
         while pending:
@@ -54,11 +57,13 @@ class ExpressionWalker(ABC):
         return worst
 
     def misused(self, node: exp.Expr, *, compared: bool = False) -> Privacy:
+        """Refuses a forbidden use of a masked column. An override may return a privacy instead."""
         if id(node) in self._whole_rows:
             raise refusals.masked_row(node)
         raise refusals.masked(node, compared=compared)
 
     def _starred(self, node: exp.Expr, scope: Scope) -> list[Source]:
+        """Returns the sources that `*` or `t.*` expands to."""
         qualifier = node.args.get("table")
         if not qualifier:
             if not scope.sources or any(node.args.values()):
@@ -77,6 +82,7 @@ class ExpressionWalker(ABC):
         raise refusals.no_column(node, [])
 
     def _column(self, node: exp.Column, scope: Scope) -> Privacy:
+        """Resolves a column reference, and returns its privacy."""
         if node.is_star:
             self._whole_rows.add(id(node))
             return max(source.relation.mixed_privacy for source in self._starred(node, scope))
@@ -105,7 +111,7 @@ class ExpressionWalker(ABC):
         return privacy
 
     def _may_be_row(self, name: str, scope: Scope) -> bool:
-        """A name that is both a column and a table with masked columns could be its whole row."""
+        """Whether a column's name could also mean the whole row of a table with masked columns."""
         if not self.dialect.calls_by_dot:
             return False
         rows = scope.named(name)
@@ -118,6 +124,7 @@ class ExpressionWalker(ABC):
         return word == "default" or word in self.dialect.bare_words
 
     def _operands(self, node: exp.Expr, scope: Scope) -> Iterable[exp.Expr]:
+        """Returns a node's children to follow, refusing syntax that hides a table or column."""
         if isinstance(node, exp.In) and node.args.get("field"):
             raise refusals.unsupported(node)  # SQLite's `x IN table`
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
@@ -137,7 +144,7 @@ class ExpressionWalker(ABC):
 
 
 def _tested(node: exp.Expr) -> exp.Expr | None:
-    """What a test for NULL, or a comparison with one string literal, is about."""
+    """Returns the operand of a test for NULL, or of a comparison with one string literal."""
     if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
         return unwrap(node.this)
     chained = isinstance(node.parent, exp.Predicate | exp.Binary)

@@ -11,7 +11,7 @@ from bot.database.lineage.expressions import QUERIES, ExpressionWalker, unwrap
 from bot.database.lineage.scope import OPEN, Cte, OutputColumn, Privacy, Relation, Scope, Source
 from bot.database.schema import Table
 
-# More than any engine takes. Stars over stars would otherwise double with each CTE.
+# These exceed what any engine accepts. Unbounded, `SELECT *, *` would double with each CTE.
 MAX_COLUMNS, MAX_SOURCES = 5_000, 300
 _PLACEMENT = ("alias", "joins", "offset")  # the parts of a table function that compute nothing
 _COMPUTED = (exp.Func, exp.Predicate, exp.Binary)  # a number in one is no column's position
@@ -22,7 +22,7 @@ _STRUCTURE = frozenset(
 
 
 class Lineage(ExpressionWalker):
-    """One walk over one statement. It refuses unknown names and the misuse of masked columns."""
+    """Walks one statement, refusing unknown names and the misuse of masked columns."""
 
     def __init__(self, dialect: Dialect, find: Callable[[exp.Table], Table | None]) -> None:
         super().__init__(dialect)
@@ -53,7 +53,7 @@ class Lineage(ExpressionWalker):
         return result
 
     def enter(self, node: exp.Expr, outer: Scope | None) -> Scope:
-        """The scope of a statement, with its CTEs."""
+        """Creates a statement's scope, and defines its CTEs in it."""
         scope = Scope(outer)
         clause = node.args.get("with_")
         if not clause:
@@ -67,6 +67,7 @@ class Lineage(ExpressionWalker):
         return scope
 
     def add_from(self, node: exp.Select, scope: Scope) -> list[exp.Expr]:
+        """Brings a SELECT's FROM and JOIN items into scope. Returns their join conditions."""
         start = [node.args["from_"].this] if node.args.get("from_") else []
         joined = [*(node.args.get("joins") or []), *(node.args.get("laterals") or [])]
         return self.add_sources([*start, *joined], scope)
@@ -91,6 +92,7 @@ class Lineage(ExpressionWalker):
         return conditions
 
     def table_relation(self, node: exp.Table, table: Table) -> Relation:
+        """Records that the statement names this table, and returns its columns."""
         self.tables.append((node, table))
         outputs = [
             OutputColumn(self.dialect.key(c.name), Privacy(c.masked + c.secret), not c.invisible)
@@ -106,6 +108,7 @@ class Lineage(ExpressionWalker):
         return Relation(tuple(outputs))
 
     def projection(self, nodes: Iterable[exp.Expr], scope: Scope) -> Relation:
+        """Follows a select list, and returns its columns."""
         outputs: list[OutputColumn] = []
         is_open, ordered = False, True
         for node in nodes:
@@ -160,6 +163,7 @@ class Lineage(ExpressionWalker):
         return result
 
     def _clauses(self, node: exp.Expr, result: Relation, scope: Scope) -> None:
+        """Follows a query's remaining clauses, such as WHERE and ORDER BY."""
         if not isinstance(node, exp.Select):
             scope = Scope(scope, [Source(None, result)])
         for key, clause in node.args.items():
@@ -172,7 +176,7 @@ class Lineage(ExpressionWalker):
                     self._ordinals(part, result, exact=isinstance(node, exp.Select))
 
     def _ordinals(self, clause: exp.Expr, result: Relation, *, exact: bool) -> None:
-        """ORDER BY 2 uses the second column, and so may (2), +2 or 2 COLLATE x."""
+        """Checks references by position: ORDER BY 2, and also (2), +2 or 2 COLLATE x."""
         for node in clause.walk(prune=lambda inner: isinstance(inner, _COMPUTED)):
             wrapped = isinstance(node, exp.Collate | exp.Neg)
             number = node.find(exp.Literal, exp.HexString) if wrapped else node
@@ -185,6 +189,7 @@ class Lineage(ExpressionWalker):
                 self.misused(clause)
 
     def _define(self, name: exp.Identifier, cte: exp.CTE, scope: Scope, recursive: bool) -> None:
+        """Adds a CTE to the scope. A recursive one is followed until its privacy is stable."""
         key, columns = self.dialect.key_of(name), self._alias_columns(cte)
         assumed, guessed = OPEN, set(self.guessed)
         while True:
@@ -208,6 +213,7 @@ class Lineage(ExpressionWalker):
         return any(self.dialect.key_of(name) == key for name in names)
 
     def _source(self, node: exp.Expr, scope: Scope) -> Source:
+        """Follows one FROM item."""
         alias = node.args.get("alias")
         name = self.dialect.key_of(alias.this) if alias and alias.this else None
         label = None
@@ -243,6 +249,7 @@ class Lineage(ExpressionWalker):
         return OPEN
 
     def _named(self, node: exp.Table, scope: Scope) -> tuple[Relation, str | None]:
+        """Resolves a name in FROM to its columns and, for a real table, its label."""
         cte = None if node.db else scope.cte(self.dialect.key_of(node.this))
         if cte:
             same = self.dialect.ctes_ignore_case and (cte.spelling + node.name).isascii()
@@ -271,6 +278,7 @@ class Lineage(ExpressionWalker):
         return conditions
 
     def _merge(self, join: exp.Join, left: list[Source], right: list[Source], scope: Scope) -> None:
+        """Checks that a USING or NATURAL join compares no masked column."""
         shared: set[str | None] = set()
         for name in join.args.get("using") or []:
             shared.add(self.dialect.key_of(name.this if isinstance(name, exp.Column) else name))
@@ -297,7 +305,7 @@ class Lineage(ExpressionWalker):
 
 
 def _makes_document(node: exp.Expr) -> bool:
-    """T-SQL's FOR JSON and FOR XML make one value of all the columns."""
+    """Whether T-SQL's FOR JSON or FOR XML makes one value of all the columns."""
     last = node.expression if isinstance(node, exp.SetOperation) else node
     return bool(node.args.get("for_") or last.args.get("for_"))
 

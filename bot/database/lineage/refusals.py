@@ -1,4 +1,4 @@
-"""Why a statement's names are refused, in words that the model can act on."""
+"""The errors for refused names and constructs, worded so that the model can act on them."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -11,7 +11,7 @@ from bot.i18n import _
 
 
 def no_table(node: exp.Table) -> Refused:
-    """A hidden table gets the same words as a missing one."""
+    """The error for a missing table. A hidden table gets the same one, to reveal nothing."""
     name = ".".join(part.name for part in node.parts)
     return Refused(_("There is no table named {table}.").format(table=name[:200]))
 

@@ -1,4 +1,4 @@
-"""The names that one level of a query can see."""
+"""The tables and columns that one level of a query can see, and how private each column is."""
 
 import re
 from collections import Counter
@@ -11,14 +11,18 @@ _MADE_UP = re.compile(r"[:(]")  # as in "email:1" or "(SELECT email ...)"
 
 
 class Privacy(IntEnum):
+    """How restricted a column's values are. A higher level allows fewer uses."""
+
     CLEAR = 0
     MASKED = 1  # may be compared with one string literal
-    SECRET = 2  # may not
+    SECRET = 2  # may not be compared with a literal
     BLENDED = 3  # mixed with other values, so that even DISTINCT would compare it with them
 
 
 @dataclass(frozen=True)
 class OutputColumn:
+    """One column of a relation."""
+
     name: str | None  # the dialect's key; None where the engine makes a name up
     privacy: Privacy = Privacy.CLEAR
     starred: bool = True  # part of SELECT *
@@ -26,6 +30,8 @@ class OutputColumn:
 
 @dataclass(frozen=True)
 class Relation:
+    """The columns of a table or of a query's result."""
+
     outputs: tuple[OutputColumn, ...] = ()
     open: bool = False  # it has other columns too, such as a table function's
     ordered: bool = True  # `outputs` are in the engine's own order
@@ -42,24 +48,27 @@ class Relation:
         return names
 
     def implicit_privacy(self, name: str) -> Privacy:
-        """The privacy of a column that the engine itself may have given this name."""
+        """Returns the privacy of a column to which the engine may have given this name."""
         unnamed = self.by_name.get(None, Privacy.CLEAR)
         return max(unnamed, self.mixed_privacy) if _MADE_UP.search(name) else unnamed
 
     @property
     def positional(self) -> bool:
+        """Whether each column's position is known."""
         return self.ordered and not self.open
 
     @property
     def mixed_privacy(self) -> Privacy:
-        """The privacy of a column that could be any of these, or all of them."""
+        """The privacy of a value that could come from any or all of the columns."""
         return Privacy.BLENDED if self.privacy else Privacy.CLEAR
 
     def at(self, position: int) -> Privacy:
+        """Returns the privacy of the column at this position."""
         known = self.positional and 0 <= position < len(self.outputs)
         return self.outputs[position].privacy if known else self.mixed_privacy
 
     def renamed(self, names: Sequence[str]) -> "Relation":
+        """Applies an alias's list of column names."""
         if not names:
             return self
         renamed = [OutputColumn(name, self.at(position)) for position, name in enumerate(names)]
@@ -67,7 +76,7 @@ class Relation:
         return replace(self, outputs=(*renamed, *rest))
 
     def stacked_on(self, other: "Relation") -> "Relation":
-        """The columns of a UNION of the two."""
+        """Returns the columns of a UNION of the two relations."""
         if not (self.privacy or other.privacy):
             return self
         aligned = self.positional and other.positional and len(self.outputs) == len(other.outputs)
@@ -80,12 +89,12 @@ class Relation:
         return replace(self, outputs=tuple(outputs or [OutputColumn(None, Privacy.BLENDED)]))
 
     def masks(self, names: Sequence[str]) -> list[Privacy]:
-        """The privacy of each column that the engine really returned, given their keys."""
+        """Returns the privacy of each column that the engine returned, given their names' keys."""
         if not self.privacy:
             return [Privacy.CLEAR] * len(names)
         if self.positional and len(names) == len(self.outputs):
             pairs = list(zip(self.outputs, names, strict=True))
-            # SQLite tells twins apart as name:1.
+            # SQLite renames a repeated column to name:1.
             if all(output.name in (None, name, name.rpartition(":")[0]) for output, name in pairs):
                 return [output.privacy for output in self.outputs]
         missing = Counter(output.name for output in self.outputs) - Counter(names)
@@ -106,6 +115,8 @@ def _blend(one: Privacy, other: Privacy) -> Privacy:
 
 @dataclass(frozen=True)
 class Source:
+    """One FROM item."""
+
     name: str | None  # the key of its alias
     relation: Relation
     label: str | None = None  # of a real table
@@ -113,12 +124,16 @@ class Source:
 
 @dataclass(frozen=True)
 class Cte:
+    """A common table expression, with its name as the statement spells it."""
+
     spelling: str
     relation: Relation | None  # None until the WITH clause has reached it
 
 
 @dataclass
 class Scope:
+    """The names that one level of a query defines, with a link to the enclosing level."""
+
     parent: "Scope | None" = None
     sources: list[Source] = field(default_factory=list)
     ctes: dict[str, Cte] = field(default_factory=dict)
@@ -136,7 +151,7 @@ class Scope:
         return next((scope.ctes[key] for scope in self.outwards() if key in scope.ctes), None)
 
     def named(self, key: str | None) -> list[Source]:
-        """The sources of that name, or all of them, innermost first."""
+        """Returns the sources of that name, or all of them for None, innermost first."""
         return [
             source
             for scope in self.outwards()
@@ -145,7 +160,10 @@ class Scope:
         ]
 
     def column(self, table: str | None, name: str) -> Privacy | None:
-        """Engines differ on which match wins, so the most private one counts."""
+        """Returns a column's privacy, or None if it is unknown.
+
+        Engines differ on which of several matches wins, so the most private one counts.
+        """
         found: list[Privacy] = []
         implicit_privacy = Privacy.CLEAR
         for scope in self.outwards():

@@ -1,4 +1,4 @@
-"""The one table that a write changes, and the rules that only writes have."""
+"""Finds the one table that a write changes, and checks the rules that only writes have."""
 
 from collections.abc import Iterator
 
@@ -53,7 +53,10 @@ def _insert(lineage: Lineage, tree: exp.Insert, scope: Scope, outer: Scope) -> N
 
 
 def _check_matching(tree: exp.Insert, conflict: exp.Expr, table: Table) -> None:
-    """An upsert on a masked key compares it with each new row, which for many rows is a join."""
+    """Refuses an upsert on a masked key, unless it has one row and the key is no secret.
+
+    An upsert compares the key with each new row, which for many rows amounts to a join.
+    """
     keys = {name.lower() for key in (table.primary_key, *table.unique_keys) for name in key}
     for listed in (tree.this.expressions, conflict.args.get("conflict_keys")):
         if listed:
@@ -112,6 +115,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
 
 
 def _follow_where(lineage: Lineage, tree: exp.Expr, scope: Scope) -> None:
+    """Follows the WHERE, and refuses one that names no column of the statement's tables."""
     before = scope.mentions
     lineage.use(filter(None, [tree.args.get("where")]), scope)
     if scope.mentions == before:
@@ -127,11 +131,13 @@ def _follow_assignments(lineage: Lineage, node: exp.Expr, scope: Scope) -> None:
 
 
 def _follow_rest(lineage: Lineage, node: exp.Expr, scope: Scope, done: tuple[str, ...]) -> None:
+    """Follows the node's clauses other than those in `done`."""
     skipped = (*done, "with_", "returning")
     lineage.use([part for part in node.iter_expressions() if part.arg_key not in skipped], scope)
 
 
 def _assigned(node: exp.Expr) -> Iterator[exp.Column]:
+    """Yields the columns that a SET list assigns."""
     for assignment in node.expressions:
         if not isinstance(assignment, exp.EQ):
             raise refusals.unsupported(assignment)
@@ -145,7 +151,7 @@ def _assigned(node: exp.Expr) -> Iterator[exp.Column]:
 
 
 def _assigned_table(lineage: Lineage, tree: exp.Update, items: list[exp.Expr]) -> Named:
-    """MySQL updates whichever of the joined tables the SET names."""
+    """Finds the target of a MySQL UPDATE: the joined table whose columns the SET names."""
     joined = [named for named in lineage.tables if any(named[0] is t for t in _joined(items))]
     owners = {}
     for column in _assigned(tree):
@@ -166,6 +172,7 @@ def _assigned_table(lineage: Lineage, tree: exp.Update, items: list[exp.Expr]) -
 
 
 def _pointed_at(lineage: Lineage, pointer: exp.Expr, items: list[exp.Expr]) -> exp.Table | None:
+    """Finds the FROM item that the target refers to, as in `DELETE o FROM orders o`."""
     if pointer.alias:
         return None
     tables, name = list(_joined(items)), pointer.name.lower()
@@ -178,7 +185,7 @@ def _pointed_at(lineage: Lineage, pointer: exp.Expr, items: list[exp.Expr]) -> e
 
 
 def _joined(items: list[exp.Expr]) -> Iterator[exp.Table]:
-    """The tables of a FROM clause, without those inside its subqueries."""
+    """Yields the tables of a FROM clause, without those inside its subqueries."""
     for item in items:
         for node in item.walk(prune=lambda inner: isinstance(inner, exp.Select)):
             if isinstance(node, exp.Table):
@@ -186,6 +193,7 @@ def _joined(items: list[exp.Expr]) -> Iterator[exp.Table]:
 
 
 def _real(lineage: Lineage, node: exp.Expr) -> Named:
+    """Returns the table that the node names, refusing any other kind of source."""
     for named in lineage.tables:
         if named[0] is node:
             return named

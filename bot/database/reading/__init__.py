@@ -1,1 +1,1 @@
-"""Running a read, to show it or to download it."""
+"""Runs a read, to show it or to download it."""

@@ -1,7 +1,7 @@
-"""CSV that Excel opens as UTF-8 and never runs. NULL is nothing; an empty text is `""`.
+"""Writes CSV that Excel opens as UTF-8 and never runs as formulas.
 
-The csv module cannot tell those two apart before Python 3.12. Working a column at a time keeps
-this as fast: most columns need no look at their single cells.
+NULL is an empty field and an empty text is `""`, which the csv module cannot tell apart before
+Python 3.12. Values are converted a column at a time, since most columns need no per-cell checks.
 """
 
 import math
@@ -18,11 +18,13 @@ _NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 # Excel splits at semicolons in many countries, so text after one could start a cell.
 _SEPARATORS = '",;\t\r\n'
 _SEPARATOR = re.compile(f"[{_SEPARATORS}]")
-# In a column whose cells each follow a NUL: a start that needs a closer look.
+# Finds a cell that is empty or may be a formula, in a column's cells joined by NULs.
 _ODD_START = re.compile(rf"\0[\0\s{_SIGNS}]")
 
 
 class CsvFile:
+    """Writes a byte order mark and a header, then rows in batches."""
+
     def __init__(self, out: TextIO, header: Sequence[str]) -> None:
         self._out = out
         out.write("\ufeff")
@@ -38,6 +40,7 @@ class CsvFile:
 
 
 def _column(values: Sequence[Any]) -> Sequence[str]:
+    """Converts one column's values to CSV fields."""
     kinds = set(map(type, values))
     if type(None) in kinds:
         present = iter(_column([value for value in values if value is not None]))
@@ -54,6 +57,7 @@ def _column(values: Sequence[Any]) -> Sequence[str]:
 
 
 def _field(text: str) -> str:
+    """Quotes a text if needed, and prefixes an apostrophe to one that looks like a formula."""
     if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text):
         text = "'" + text
     return _quoted(text) if not text or _SEPARATOR.search(text) else text

@@ -1,4 +1,4 @@
-"""Running a read: the first rows to show, or all of them to download."""
+"""Runs a SELECT, returning its first rows or exporting all of them."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -22,17 +22,20 @@ from bot.database.vetting import Statement, Vetter
 
 @dataclass(frozen=True)
 class OwnLimit:
+    """A statement's own LIMIT, TOP or FETCH, with the text on both sides of its row count."""
+
     rows: int
     text_before: str
     text_after: str
-    exact: bool = True  # else `rows` is only the least that it lets through
+    exact: bool = True  # if False, `rows` is a lower bound
 
     def set_to(self, rows: int) -> str:
+        """Returns the statement with another row count."""
         return f"{self.text_before}{rows}{self.text_after}"
 
 
 def own_limit(statement: Statement) -> OwnLimit | None:
-    """That of the outermost query, unless it is a percentage."""
+    """Finds the outermost query's limit. A percentage does not count as one."""
     text, query = statement.body, statement.tree
     while isinstance(query, exp.Subquery) and not (
         query.args.get("limit") or query.args.get("order")
@@ -57,7 +60,7 @@ def own_limit(statement: Statement) -> OwnLimit | None:
 
 
 def _computed(statement: Statement) -> OwnLimit | None:
-    """A LIMIT such as 2 * 5 or (SELECT ...)."""
+    """Finds a LIMIT that is an expression, such as 2 * 5 or (SELECT ...)."""
     whole = statement.fragment()
     last = max((place for place in whole.outer() if whole.word(place) == "LIMIT"), default=None)
     counts = [] if last is None else whole[last + 1 :].cut("OFFSET")[0].split()
@@ -68,6 +71,8 @@ def _computed(statement: Statement) -> OwnLimit | None:
 
 
 class Reader:
+    """Vets and runs reads on the read-only connection, and masks their results."""
+
     def __init__(self, connections: Connections, catalog: Catalog, vetter: Vetter) -> None:
         self._connections = connections
         self._dialect = connections.dialect
@@ -75,6 +80,7 @@ class Reader:
         self._vetter = vetter
 
     def read(self, sql: str) -> Result:
+        """Returns the first rows. It asks for one more, to tell whether the result was cut."""
         with self._vetted(sql) as (connection, statement):
             own = own_limit(statement)
             text, wanted = statement.body, SHOWN_ROWS
@@ -97,7 +103,11 @@ class Reader:
         return Result(sql, columns, shown, cut, seconds, tables)
 
     def export(self, sql: str, out: TextIO) -> tuple[int, bool]:
-        """A LIMIT that cut what was shown is lifted; a larger one is the size asked for."""
+        """Writes the result as CSV. Returns the rows written, and whether a limit cut them.
+
+        A LIMIT of up to `SHOWN_ROWS` is lifted, since it only cut what was shown. A larger one is
+        kept.
+        """
         with self._vetted(sql) as (connection, statement):
             limit, own = self._connections.limits.max_export_rows, own_limit(statement)
             if own and not own.exact and own.rows > SHOWN_ROWS:
@@ -112,12 +122,12 @@ class Reader:
     def _vetted(self, sql: str) -> Iterator[tuple[Connection, Statement]]:
         with self._connections.reading() as connection:
             statement = self._vetter.vet(self._catalog.at(connection), sql, Action.SELECT)
-            self._dialect.start_clock(connection)  # vetting is not the query's time
+            self._dialect.start_clock(connection)  # vetting does not count towards the timeout
             with self._connections.explaining(statement.sources):
                 yield connection, statement
 
     def _has_more(self, connection: Connection, own: OwnLimit, count: int) -> bool:
-        """Asks again, once it is known how many rows a computed limit or WITH TIES let through."""
+        """Runs the query again with a limit of `count` + 1, to see whether more rows match."""
         with self._dialect.stream(connection, own.set_to(count + 1), count + 1) as stream:
             return len(_first_rows(stream, count + 1)[0]) > count
 
@@ -127,7 +137,7 @@ class Reader:
 
 
 def _first_rows(stream: RowStream, count: int) -> tuple[list[Row], list[bool]]:
-    """Up to `count` rows with huge cells shortened, and which columns are numeric."""
+    """Returns up to `count` rows with huge cells shortened, and which columns are numeric."""
     rows: list[Row] = []
     kinds: list[set[type]] = [set() for _name in stream.names]
     for row in islice(chain.from_iterable(stream.batches), count):

@@ -1,4 +1,4 @@
-"""Which functions a statement calls, and whether it may."""
+"""Finds the functions that a statement calls, and decides which are forbidden."""
 
 from collections.abc import Collection, Iterable
 
@@ -25,7 +25,10 @@ _SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "va
 
 
 def calls_in(dialect: Dialect, parsed: Parsed) -> set[FunctionCall]:
-    """Every name before a parenthesis. Tokens miss no call, whatever the parser made of it."""
+    """Returns every name that precedes a parenthesis.
+
+    It reads the tokens, since the parser turns some calls into other nodes.
+    """
     tokens = parsed.tokens
     calls: set[FunctionCall] = set()
     places = [
@@ -56,7 +59,10 @@ def forbidden_calls(
     *,
     writes: bool,
 ) -> list[FunctionCall]:
-    """`permitted` holds the policy's names: "function" or "schema.function"."""
+    """Returns the calls that neither the engine nor the policy allows.
+
+    `permitted` holds the policy's names, as "function" or "schema.function".
+    """
     names = {name.lower() for name in permitted}
     asked = [
         call

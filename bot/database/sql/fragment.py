@@ -1,4 +1,4 @@
-"""Stretches of a statement's own text, cut at its tokens.
+"""Fragments of a statement's own text, cut at token boundaries.
 
 Derived queries are built from these, because SQL regenerated from a tree can change meaning.
 """
@@ -21,10 +21,12 @@ _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE}
 
 @dataclass(frozen=True)
 class SqlFragment:
+    """A run of tokens. Slicing selects tokens, and `str` gives their text with edits applied."""
+
     source: str
     tokens: Sequence[Token]
     edits: Edits = field(default_factory=dict)
-    unknown: frozenset[int] = frozenset()  # offsets of names whose value only the run will tell
+    unknown: frozenset[int] = frozenset()  # offsets of names known only at run time
 
     @classmethod
     def of_text(cls, dialect: Dialect, sql: str) -> Self:
@@ -51,10 +53,14 @@ class SqlFragment:
         return replace(self, edits={**self.edits, **edits})
 
     def holds(self, offset: int) -> bool:
+        """Whether this character offset of the source lies within the fragment."""
         return bool(self.tokens) and self.tokens[0].start <= offset <= self.tokens[-1].end
 
     def word(self, place: int) -> str:
-        """A token as typed, in capitals: a quoted one never equals a keyword. "" past the end."""
+        """Returns a token as typed, in capitals, or "" if `place` is out of range.
+
+        Quotes are kept, so a quoted name never equals a keyword.
+        """
         if not 0 <= place < len(self.tokens):
             return ""
         token = self.tokens[place]
@@ -62,7 +68,7 @@ class SqlFragment:
         return typed.upper() if typed.isalnum() else " ".join(typed.upper().split())
 
     def outer(self) -> Iterator[int]:
-        """The places of the tokens outside all brackets, and of the outermost opening ones."""
+        """Yields the positions of tokens outside brackets, and of outermost opening brackets."""
         depth = 0
         for place, token in enumerate(self.tokens):
             if depth == 0:
@@ -70,7 +76,7 @@ class SqlFragment:
             depth += (token.token_type in _OPENING) - (token.token_type in _CLOSING)
 
     def find(self, *phrases: str) -> int:
-        """Where the first of these keywords stands outside brackets; else the span's length."""
+        """Returns the position of the first of these keywords outside brackets, or the length."""
         wanted = [phrase.split() for phrase in phrases]
         firsts = {words[0] for words in wanted}
         for place in self.outer():
@@ -85,28 +91,28 @@ class SqlFragment:
         return self.find(*phrases) < len(self.tokens)
 
     def cut(self, *phrases: str) -> tuple[Self, Self]:
-        """What precedes the first of these keywords, and the rest from it on."""
+        """Splits the fragment just before the first of these keywords."""
         place = self.find(*phrases)
         return self[:place], self[place:]
 
     def split(self) -> list[Self]:
-        """The items of a list with commas."""
+        """Splits the fragment at commas outside brackets."""
         commas = [n for n in self.outer() if self.tokens[n].token_type is TokenType.COMMA]
         bounds = zip([-1, *commas], [*commas, len(self.tokens)], strict=True)
         return [self[start + 1 : end] for start, end in bounds] if self.tokens else []
 
     def group(self) -> tuple[Self, Self]:
-        """The inside of the brackets with which the span starts, and what follows them."""
+        """Returns the contents of the leading brackets, and what follows them."""
         end = next((place for place in self.outer() if place), len(self.tokens))
         return self[1 : end - 1], self[end:]
 
     def identifier(self) -> exp.Identifier:
-        """The last token, as a name."""
+        """Returns the last token as an identifier."""
         token = self.tokens[-1]
         return exp.Identifier(this=token.text, quoted=self.source[token.start] in "\"`['")
 
     def columns(self, dialect: Dialect, table: Table) -> tuple[str, ...]:
-        """The table's columns that it may name."""
+        """Returns the table's columns that the fragment may refer to."""
         named = (
             dialect.column(table, self[place : place + 1].identifier())
             for place, token in enumerate(self.tokens)
@@ -115,6 +121,6 @@ class SqlFragment:
         return tuple(dict.fromkeys(column.name for column in named if column))
 
     def _is_operand(self, place: int) -> bool:
-        """As in `t.limit` or `a IS DISTINCT FROM b`."""
+        """Whether a keyword starts no clause here, as in `t.limit` or `IS DISTINCT FROM`."""
         previous = self.word(place - 1)
         return previous == "." or (previous == "DISTINCT" and self.word(place) == "FROM")

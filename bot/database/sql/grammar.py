@@ -1,4 +1,4 @@
-"""sqlglot's parser, brought closer to how the servers read SQL."""
+"""Adjusts sqlglot's parser to read SQL as the servers do."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _UNRESERVED = frozenset(
     """alter anti asof charset cube drop fetch glob grant ilike interval lateral lock offset
     qualify regexp revoke rlike rollback rollup semi tablesample window xor""".split()  # noqa: SIM905
 )
-# No keyword of those can be followed by one of these, but a name can.
+# These tokens can follow a name, but none of the keywords above.
 _AFTER_A_NAME = frozenset(
     TokenType[kind]
     for kind in """COMMA R_PAREN DOT DCOLON EQ NEQ LT LTE GT GTE STAR SLASH DPIPE IS IN BETWEEN LIKE
@@ -31,7 +31,7 @@ _ITEM_ENDS = (TokenType.COMMA, TokenType.R_PAREN)
 def parse_tokens(
     dialect: Dialect, tokens: list[Token], text: str, outline: str
 ) -> list[exp.Expr | None]:
-    """Raises RecursionError for SQL that is too deep or too tangled."""
+    """Parses the tokens. Raises RecursionError for SQL that is too deep or too complex."""
     for at in range(1, len(tokens)):
         if tokens[at].token_type not in _PLAIN_VALUES and _is_name(tokens, at, text):
             tokens[at].token_type = TokenType.VAR
@@ -44,7 +44,7 @@ def parse_tokens(
 
 
 def _is_name(tokens: Sequence[Token], at: int, text: str) -> bool:
-    """Whether this is a word that can only be a name here, whatever else it may mean."""
+    """Whether this keyword can only be a name in this position."""
     word, before = text[tokens[at].start : tokens[at].end + 1].lower(), tokens[at - 1].token_type
     if not word.isidentifier():
         return False
@@ -61,6 +61,8 @@ def _is_name(tokens: Sequence[Token], at: int, text: str) -> bool:
 
 
 class _AdjustedParser(Parser):
+    """A mixin that limits backtracking, reads a bare VALUES, and speeds up long lists."""
+
     _reread = 0
 
     def _retreat(self, index: int) -> None:
@@ -84,13 +86,14 @@ class _AdjustedParser(Parser):
         return self._plain_item() or super()._parse_select_or_expression(alias)
 
     def _plain_item(self) -> exp.Expr | None:
-        """Spares each value of a long list the descent through every level of precedence."""
+        """Parses a literal in a list directly, skipping the levels of operator precedence."""
         plain = self._curr.token_type in _PLAIN_VALUES and self._next.token_type in _ITEM_ENDS
         return self._parse_primary() if plain else None
 
 
 @cache
 def _parser(grammar: str) -> type[Parser]:
+    """Returns a parser class that keeps every function call as it was written."""
     base = sqlglot.Dialect.get_or_raise(grammar).parser_class
     # sqlglot's own builders drop or rewrite arguments, and read f(a -> 'b') as a lambda.
     lambdas = {kind: build for kind, build in base.LAMBDAS.items() if kind != TokenType.ARROW}

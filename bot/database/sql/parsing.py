@@ -1,4 +1,4 @@
-"""From text to a tree, refusing whatever the parser and the server might read differently."""
+"""Parses SQL, refusing whatever the parser and the server might read differently."""
 
 import logging
 import re
@@ -18,9 +18,9 @@ from bot.database.errors import Refused
 from bot.database.sql.grammar import parse_tokens
 from bot.i18n import _
 
-MAX_DEPTH = 30  # of parentheses
+MAX_DEPTH = 30  # of nested parentheses
 
-# Its warnings quote the SQL, literals and all.
+# sqlglot's warnings quote the SQL, including its literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
 _FIRST_WORD = re.compile(r"[\s(]*([a-z]+)\b", re.IGNORECASE)
@@ -41,17 +41,19 @@ _NUMBERS = (TokenType.NUMBER, TokenType.HEX_STRING, TokenType.BIT_STRING)
 
 @dataclass(frozen=True)
 class Parsed:
+    """One statement's text without a trailing semicolon or comment, its tokens and its tree."""
+
     body: str
     tokens: Sequence[Token]
     tree: exp.Expr
 
 
 def parse(dialect: Dialect, sql: str) -> Parsed:
-    """One statement or expression, in which every call keeps its name and its arguments."""
+    """Parses one statement or expression. Every call keeps its name and its arguments."""
     outline = _outline(dialect, sql).rstrip(SPACE + ";")
     _check_outline(outline)
     simple = dialect.simplified(outline)
-    # Comments go first: the parser's idea of where one ends is not every engine's.
+    # Comments are removed first, since engines differ from the parser on where one ends.
     bare = re.sub(f"{OPENING}{FILLER}*", lambda quoted: sql[quoted.start() : quoted.end()], simple)
     grammar = sqlglot.Dialect.get_or_raise(dialect.grammar)
     try:
@@ -72,7 +74,7 @@ def parse(dialect: Dialect, sql: str) -> Parsed:
 
 
 def split(dialect: Dialect, script: str) -> list[tuple[Action | None, str]]:
-    """The statements as typed, each with the kind that it claims to be."""
+    """Splits a script at semicolons, giving each statement with the kind that it claims."""
     outline = _outline(dialect, script)
     cuts = [-1, *(match.start() for match in re.finditer(";", outline)), len(script)]
     return [
@@ -83,7 +85,7 @@ def split(dialect: Dialect, script: str) -> list[tuple[Action | None, str]]:
 
 
 def claimed_action(dialect: Dialect, sql: str) -> Action | None:
-    """The kind that its leading keyword claims, without parsing it."""
+    """Returns the kind that the statement's leading keyword claims, without parsing it."""
     return _claim(_outline(dialect, sql))
 
 
@@ -103,6 +105,7 @@ def _claim(outline: str) -> Action | None:
 
 
 def _outline(dialect: Dialect, sql: str) -> str:
+    """Checks the text's size and characters, and blanks out its quoted text and comments."""
     limit = dialect.limits.max_sql_bytes
     if len(sql) > limit or len(sql.encode(errors="replace")) > limit:
         raise Refused(
@@ -114,7 +117,7 @@ def _outline(dialect: Dialect, sql: str) -> str:
         raise _odd_character(odd[0])
     outline = dialect.lexicon.outline(sql)
     if dialect.semicolon_before_with and re.match(r"(?i)\s*;\s*with\b", outline):
-        return outline.replace(";", " ", 1)  # ;WITH is how T-SQL's users start a CTE
+        return outline.replace(";", " ", 1)  # T-SQL users often start a CTE with ;WITH
     return outline
 
 
@@ -133,7 +136,7 @@ def _check_outline(outline: str) -> None:
 
 
 def _check_tokens(outline: str, tokens: Sequence[Token]) -> None:
-    """The parser's tokens must cover the outline, and agree with it on what is quoted."""
+    """Refuses tokens that do not cover the outline, or disagree with it on what is quoted."""
     position = 0
     for token in tokens:
         end = token.end + 1

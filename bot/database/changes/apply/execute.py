@@ -1,4 +1,4 @@
-"""One try at an approved plan, inside the write transaction and up to its commit."""
+"""Executes an approved plan inside the write transaction, up to its COMMIT."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -35,7 +35,10 @@ from bot.i18n import _
 
 
 class TriggerEffects:
-    """Made before the first write, when a row that differs can only be someone else's doing."""
+    """Tracks rows that one statement's triggers change for another statement of the plan.
+
+    Build it before the first write: until then, a row that differs is someone else's edit.
+    """
 
     def __init__(self, workspace: Workspace, steps: Sequence[PlanStep]) -> None:
         self._workspace = workspace
@@ -53,7 +56,7 @@ class TriggerEffects:
         }
 
     def step(self, number: int, step: PlanStep) -> PlanStep:
-        """With the rows that it deletes as the earlier steps' triggers have left them."""
+        """Returns the step with the rows that it deletes as earlier steps' triggers left them."""
         deltas = [
             replace(delta, before=self._now(delta, delta.before))
             if (number, place) in self._intact
@@ -63,7 +66,7 @@ class TriggerEffects:
         return PlanStep(step.sql, deltas)
 
     def images(self, number: int, images: Sequence[Delta]) -> list[Delta]:
-        """With the rows that a step inserted as the later steps' triggers have left them."""
+        """Returns a step's images with its inserted rows as later steps' triggers left them."""
         followed = bool(self._firing) and number < self._firing[-1]
         return [
             replace(image, after=self._now(image, image.after))
@@ -73,12 +76,13 @@ class TriggerEffects:
         ]
 
     def _is_as_shown(self, delta: Delta) -> bool:
+        """Whether the rows to delete still have the values that were previewed."""
         names = tuple(name for name in delta.before.columns if name not in delta.trigger_owned)
         now = self._now(delta, delta.before)
         return now is not delta.before and now.pick(names) == delta.before.pick(names)
 
     def _now(self, delta: Delta, rows: Frame) -> Frame:
-        """Unchanged where the rows cannot all be found by a key."""
+        """Reads the rows again. Returns `rows` itself if they cannot all be found by a key."""
         table = self._workspace.table(delta.table)
         found = list(filter(None, self._workspace.current(table, rows))) if key_of(table) else []
         whole = len(found) == len(rows.rows)
@@ -86,6 +90,8 @@ class TriggerEffects:
 
 
 class PlanExecution:
+    """One try at a plan: forecasts each step again under locks, runs it and verifies it."""
+
     def __init__(self, workspace: Workspace, vetter: Vetter, plan: Plan) -> None:
         self._workspace = workspace
         self._vetter = vetter
@@ -97,6 +103,7 @@ class PlanExecution:
         self._redact_errors = False  # whether an error could quote a masked value
 
     def run(self) -> Receipt:
+        """Runs every step and returns the receipt. Raises `Drifted` if the effect differs."""
         try:
             self._require_same_definitions()
             steps = self._run_steps()
@@ -113,6 +120,7 @@ class PlanExecution:
         )
 
     def explain(self, error: Exception) -> str:
+        """Returns a driver error's message without masked values or hidden tables' names."""
         dialect = self._workspace.dialect
         words = dialect.error_text(dialect.fault(error), redact=self._redact_errors)
         for name in self._hidden:
@@ -120,6 +128,7 @@ class PlanExecution:
         return words
 
     def _require_same_definitions(self) -> None:
+        """Raises `Drifted` if a written table's definition or triggers have changed."""
         tables = [self._workspace.table(name) for name in self._plan.shapes]
         self._redact_errors = any(masked_columns(self._workspace, table) for table in tables)
         keys = [key for table in tables for key in (*table.foreign_keys, *table.referenced_by)]
@@ -146,6 +155,7 @@ class PlanExecution:
         return [trigger_effects.images(number, images) for number, images in enumerate(done)]
 
     def _run_step(self, step: PlanStep) -> list[Delta]:
+        """Runs one step and returns its images."""
         workspace = self._workspace
         if self._plan.undo:
             deltas = forecast_restore(workspace, step, self._plan.steps)
@@ -169,6 +179,7 @@ class PlanExecution:
         return [delta.narrowed(self._workspace.table(delta.table)) for delta in deltas]
 
     def _execute(self, found: Forecast) -> list[Delta]:
+        """Runs a statement, checks its row count, and reads back its images."""
         writes, table, names = self._workspace.writes, found.table, found.returned
         returns = bool(names) and writes.can_return(table)
         verifier = WriteVerifier(self._workspace, found.deltas, returns)
@@ -190,15 +201,20 @@ class PlanExecution:
     def _checked(
         self, deltas: Sequence[Delta], images: list[Delta], planned: Sequence[Delta], trusted: bool
     ) -> list[Delta]:
+        """Returns the images, after recording any values that differ from the plan.
+
+        Unless `trusted`, a difference may mean that other rows were written, and raises at once.
+        """
         for delta, image, shown in zip(deltas, images, planned, strict=True):
             table = self._workspace.table(delta.table)
             if (found := find_mismatch(table, delta, image, shown)) is not None:
                 if not trusted:
                     raise other_rows_changed(table)
-                self._mismatches.append(found)  # and go on, so that one fresh card has them all
+                self._mismatches.append(found)  # continue, so that one new card shows them all
         return images
 
     def _note_keys(self, found: Forecast, images: list[Delta]) -> None:
+        """Records the first few keys that the database generated."""
         table, key = found.table, key_of(found.table)
         for delta, image in zip(found.deltas, images, strict=True):
             if delta.action is Action.INSERT and not delta.knows(key):
@@ -208,6 +224,7 @@ class PlanExecution:
                 ]
 
     def _observed(self) -> bytes:
+        """Serialises what this execution found out, for the next preview."""
         observed = [delta for delta in (*self._mismatches, *self._plan.deltas) if delta.observed]
         return dump_observed(Observed(observed, self._triggers))
 
@@ -222,12 +239,13 @@ class PlanExecution:
 
 
 def _expected_counts(workspace: Workspace, found: Forecast) -> range:
+    """Returns the row counts that the database may report for the forecast statement."""
     own = [delta for delta in found.deltas if not delta.via]
     count = sum(map(len, own))
     if found.upsert:
         updates = sum(len(delta) for delta in own if delta.action is Action.UPDATE)
         return range(count, count + updates * (workspace.writes.upsert_weight - 1) + 1)
-    # A row that a cascade reaches first may go uncounted. That it is gone is checked apart.
+    # A row that a cascade reaches first may go uncounted. The verifier checks that it is gone.
     cascades = found.statement.action is Action.DELETE and bool(found.table.foreign_keys)
     looped = cascades and bool(found.table.referenced_by)
     return range(1 if looped else count, count + 1)

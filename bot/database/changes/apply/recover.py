@@ -1,4 +1,4 @@
-"""Whether a change whose COMMIT went unanswered was committed."""
+"""Decides from the rows whether a change whose COMMIT got no answer was committed."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from bot.database.effects import Action, Verdict
 from bot.database.frame import Frame, Values, distinct
 from bot.database.schema import Table, TableName, key_of, names_of
 
-# Others write too, so rows are evidence only for so long.
+# Rows count as evidence only for this long, since others may change them too.
 TRUSTED_SECONDS = 300
 
 _EITHER = {Verdict.COMMITTED, Verdict.ROLLED_BACK}
 
 
 def count_duplicates(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> list[Delta]:
-    """For each keyless table, all rows that now equal one that the change added or removed."""
+    """Reads, for each keyless table, all rows that equal one that the change added or removed."""
     counted = []
     for name, deltas in _by_table(steps).items():
         table = workspace.table(name)
@@ -29,7 +29,10 @@ def count_duplicates(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> 
 
 
 def judge_by_rows(workspace: Workspace, images: Images) -> Verdict:
-    """The workspace's reads must wait for the locks of the transaction in doubt."""
+    """Compares the current rows with the images before and after the change.
+
+    The workspace's reads must wait for the locks of the transaction in doubt.
+    """
     possible = set(_EITHER)
     duplicates = {delta.table: delta.after for delta in images.duplicate_rows}
     for name, deltas in _by_table(images.steps).items():
@@ -49,6 +52,7 @@ def judge_by_rows(workspace: Workspace, images: Images) -> Verdict:
 
 
 def _by_keys(workspace: Workspace, table: Table, deltas: list[Delta]) -> set[Verdict]:
+    """Returns the verdicts that fit the rows of a table with a key."""
     key = key_of(table)
     if all(delta.action is Action.UPDATE for delta in deltas):
         names = distinct(key, *(delta.assigned for delta in deltas))
@@ -62,6 +66,7 @@ def _by_keys(workspace: Workspace, table: Table, deltas: list[Delta]) -> set[Ver
 def _by_duplicates(
     workspace: Workspace, table: Table, deltas: list[Delta], duplicates: Frame
 ) -> set[Verdict]:
+    """Returns the verdicts that fit the number of equal rows in a keyless table."""
     removed, added = _net(deltas, duplicates.columns)
     now = workspace.duplicate_rows(table, Frame(duplicates.columns, [*removed, *added])).pick(
         duplicates.columns
@@ -76,7 +81,7 @@ def _fitting(now: Counter[Values], before: Counter[Values], after: Counter[Value
 
 
 def _net(deltas: list[Delta], names: tuple[str, ...]) -> tuple[Counter[Values], Counter[Values]]:
-    """The rows that the deltas remove and those that they add, less what cancels out."""
+    """Returns the rows that the deltas remove and those that they add, less what cancels out."""
     before = Counter(row for d in deltas if d.before.rows for row in d.before.pick(names))
     after = Counter(row for d in deltas if d.after.rows for row in d.after.pick(names))
     return before - after, after - before

@@ -1,4 +1,4 @@
-"""Saying what has moved between a preview and its apply."""
+"""Verifies a step against its plan, before and after it runs, and describes any difference."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -23,7 +23,11 @@ _DETAILED = 5
 
 
 class WriteVerifier:
-    """Made just before a step runs. Rows without a key can only be told by counting twins."""
+    """Reads back the rows that a step wrote.
+
+    Build it just before the step runs: a keyless table is verified by counting duplicate rows
+    before and after.
+    """
 
     def __init__(
         self, workspace: Workspace, deltas: Sequence[Delta], returns_rows: bool = False
@@ -38,7 +42,10 @@ class WriteVerifier:
         }
 
     def images(self, returned: Frame | None = None) -> list[Delta]:
-        """`returned`: what identifies the inserted rows, where the forecast could not."""
+        """Returns the deltas with the values really stored. Raises `Drifted` if rows differ.
+
+        `returned` identifies the inserted rows where the forecast could not.
+        """
         inserted = self._inserted(returned) if returned else {}
         images = []
         for place, delta in enumerate(self._deltas):
@@ -67,6 +74,7 @@ class WriteVerifier:
             raise other_rows_changed(table)
 
     def _written(self, place: int, table: Table, delta: Delta) -> Sequence[Values | None]:
+        """Reads the rows that a delta inserted or updated, with None for any not found."""
         lookup = _lookup_values(table, delta)
         if key_of(table):
             return self._workspace.current(table, lookup, _changeable(table, delta))
@@ -100,7 +108,7 @@ class WriteVerifier:
 
 
 def find_mismatch(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta | None:
-    """The forecast with the values that were really written, unless the card showed those."""
+    """Returns the forecast with the values really stored, or None if the plan showed those."""
     if delta.action is Action.DELETE:
         return None
     checked = tuple(name for name in delta.after.columns if name not in planned.trigger_owned)
@@ -111,7 +119,7 @@ def find_mismatch(table: Table, delta: Delta, image: Delta, planned: Delta) -> D
     found = replace(delta, observed=observed)
     if same_rows(_outcome_rows(found, checked), _outcome_rows(planned, checked)):
         return None
-    # No card can show the time, or whatever else a trigger makes different at every try.
+    # Stop comparing columns that a trigger sets differently on every try, such as a time.
     varying = [
         name
         for name in checked
@@ -124,11 +132,12 @@ def find_mismatch(table: Table, delta: Delta, image: Delta, planned: Delta) -> D
 
 
 def _was_overridden(planned: Delta, name: str) -> bool:
+    """Whether an earlier apply stored other values in this column than were forecast."""
     return planned.outcome.pick((name,)) != planned.after.pick((name,))
 
 
 def _changeable(table: Table, delta: Delta) -> Names:
-    """The columns to read back. The others of a locked row are as they were before."""
+    """Returns the columns to read back. The others of a locked row cannot have changed."""
     if delta.action is not Action.UPDATE or table.triggers or not key_of(table):
         return names_of(table)
     own = (column.name for column in table.columns if column.generated or column.auto_updated)
@@ -136,11 +145,12 @@ def _changeable(table: Table, delta: Delta) -> Names:
 
 
 def _outcome_rows(delta: Delta, names: Names) -> Sequence[Values]:
+    """Returns each row's values before, followed by its expected values in `names`."""
     return replace(delta, after=delta.outcome.only(names)).pairs()
 
 
 def _lookup_values(table: Table, delta: Delta) -> Frame:
-    """Values by which the rows can be found once the step has run."""
+    """Returns values by which the rows can be found once the step has run."""
     if delta.action is Action.DELETE:
         return delta.before
     names = key_of(table) or tuple(
@@ -148,7 +158,7 @@ def _lookup_values(table: Table, delta: Delta) -> Frame:
         for column in table.columns
         if delta.knows((column.name,))
         and not (column.generated or column.auto_updated or column.name in delta.trigger_owned)
-        # A trigger may have had the last word on any column that the statement does not set.
+        # A trigger may overwrite any column that the statement does not set.
         and not (table.triggers and column.name not in delta.after.columns)
     )
     return Frame(names, delta.result(names))
@@ -157,7 +167,7 @@ def _lookup_values(table: Table, delta: Delta) -> Frame:
 def match_planned(
     workspace: Workspace, planned: Sequence[Delta], found: Sequence[Delta]
 ) -> list[Delta]:
-    """The planned delta for each found one. Raises Drifted unless they are the same change."""
+    """Returns the planned delta for each one found. Raises `Drifted` if the change differs."""
     left = list(planned)
     pairs: list[Delta] = []
     moved: list[str] = []
@@ -182,6 +192,7 @@ def match_planned(
 
 
 def _differences(workspace: Workspace, then: Delta, now: Delta) -> Iterator[str]:
+    """Yields a sentence for each way in which a delta differs from its preview."""
     table = workspace.table(now.table)
     old, new = (d.after if d.action is Action.INSERT else d.before for d in (then, now))
     key = identity(table) if now.knows(identity(table)) else new.columns
@@ -204,7 +215,10 @@ def _differences(workspace: Workspace, then: Delta, now: Delta) -> Iterator[str]
 
 
 def _edits(workspace: Workspace, table: Table, old: Frame, new: Frame) -> str:
-    """As in `id = 2 (status = Pending → status = Paid)`. A masked column is only named."""
+    """Describes changed rows as in `id = 2 (status = Pending → status = Paid)`.
+
+    A masked column is only named.
+    """
     key = key_of(table)
     earlier = dict(zip(old.pick(key), old.rows, strict=True))
     edited = [

@@ -1,1 +1,1 @@
-"""What a statement would do, found by reading alone."""
+"""Works out what a statement would do, by reading alone."""

@@ -1,4 +1,4 @@
-"""The values that a SET list, or an INSERT, gives to columns."""
+"""Works out the values that a SET list or an INSERT gives to columns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,12 +24,15 @@ _MAX_EXPANSION = 2_000_000  # characters, once assignments are written into thos
 
 @dataclass(frozen=True)
 class Assignment:
+    """The SQL of the value that one column gets."""
+
     column: Column
     sql: str
-    at_runtime: bool = False  # then `sql` is only for people
+    at_runtime: bool = False  # the value is unknown until the write; `sql` is only shown
 
 
 def assignment(column: Column, value: SqlFragment) -> Assignment:
+    """Returns the assignment of a value, which may be the keyword DEFAULT."""
     if len(value) == 1 and value.word(0) == "DEFAULT":
         return default_for(column)
     if is_runtime_value(value, column):
@@ -38,6 +41,7 @@ def assignment(column: Column, value: SqlFragment) -> Assignment:
 
 
 def default_for(column: Column) -> Assignment:
+    """Returns the assignment that a column gets when no value is given."""
     if column.identity or column.generated or (column.auto_updated and not column.default):
         return Assignment(column, column.expression or "DEFAULT", at_runtime=True)
     default = column.default or "NULL"
@@ -45,7 +49,7 @@ def default_for(column: Column) -> Assignment:
 
 
 def known_defaults(workspace: Workspace, columns: Sequence[Column]) -> Frame:
-    """One row, with those of the columns whose default is known in advance."""
+    """Returns one row with the defaults of those columns whose default is known in advance."""
     defaults = [default for default in map(default_for, columns) if not default.at_runtime]
     items = ", ".join(exact_value(workspace.writes, default) for default in defaults)
     rows = workspace.select(f"SELECT {items}") if defaults else [()]
@@ -53,6 +57,7 @@ def known_defaults(workspace: Workspace, columns: Sequence[Column]) -> Frame:
 
 
 def column_named(dialect: Dialect, table: Table, name: SqlFragment) -> Column:
+    """Returns the column that an assignment names, refusing a field or an element of one."""
     qualified = len(name) > 1 and name.word(len(name) - 2) == "."
     plain = len(name) == 1 or (qualified and dialect.qualified_set_columns)
     column = dialect.column(table, name.identifier()) if plain else None
@@ -64,7 +69,7 @@ def column_named(dialect: Dialect, table: Table, name: SqlFragment) -> Column:
 
 
 class SetList:
-    """The SET of an UPDATE or an upsert, as items to select beside each whole row."""
+    """Turns the SET of an UPDATE or an upsert into items to select beside each row."""
 
     def __init__(
         self, workspace: Workspace, statement: Statement, table: Table, fragment: SqlFragment
@@ -84,10 +89,11 @@ class SetList:
         self._require_known_keys()
 
     def items(self) -> list[str]:
+        """Returns a select item for each new value that is known in advance."""
         return [exact_value(self._writes, each) for each in self._known]
 
     def essential(self) -> Names:
-        """The columns that a card, and the checks behind it, need of each row."""
+        """Returns the columns of each row that the card and the constraint checks need."""
         table = self._table
         referenced = distinct(*(key.parent_columns for key in table.referenced_by))
         if not key_of(table) or not self._assignments.keys().isdisjoint(referenced):
@@ -97,7 +103,7 @@ class SetList:
         return distinct(key_of(table), self._assignments, self._inputs, *touched)
 
     def delta(self, rows: Sequence[Values], names: Names) -> Delta:
-        """From rows that hold these columns and then `items`."""
+        """Builds the update's delta from rows that hold `names` followed by `items()`."""
         width = len(names)
         before = list(map(itemgetter(slice(width)), rows))
         after = project(rows, range(width, width + len(self._known)))
@@ -122,7 +128,7 @@ class SetList:
             self._add(column_named(self._dialect, self._table, target), rest[1:])
 
     def _read_row(self, names: list[SqlFragment], value: SqlFragment) -> None:
-        """`(a, b) = (1, 2)` or `(a, b) = (SELECT ...)`."""
+        """Reads `(a, b) = (1, 2)` or `(a, b) = (SELECT ...)`."""
         columns = [column_named(self._dialect, self._table, name) for name in names]
         inside = value[value.word(0) == "ROW" :].group()[0]
         if inside.word(0) in ("SELECT", "WITH"):
@@ -147,7 +153,7 @@ class SetList:
         self._assignments[column.name] = found
 
     def _in_order(self, found: Assignment, value: SqlFragment) -> Assignment:
-        """With each column that was set further left replaced by its new value."""
+        """Replaces each column that an earlier assignment sets with its new value."""
         edits: dict[int, tuple[int, str]] = {}
         for node in self._statement.tree.find_all(exp.Column):
             start, end = offsets(node)
@@ -163,6 +169,7 @@ class SetList:
         return Assignment(found.column, str(value.edited(edits))) if edits else found
 
     def _is_own(self, node: exp.Column) -> bool:
+        """Whether a column reference is to the statement's target."""
         target = self._statement.target_node
         if node.table:
             return target is not None and node.table.lower() == target.alias_or_name.lower()
@@ -180,10 +187,12 @@ class SetList:
 
 
 def exact_value(writes: Writes, value: Assignment) -> str:
+    """Returns SQL for the exact form of what the column would store."""
     return writes.encoding.exact(value.column, writes.encoding.assigned(value.column, value.sql))
 
 
 def conformed(writes: Writes, columns: Sequence[Column], rows: Sequence[Values]) -> Frame:
+    """Returns the rows as a frame, with values converted as the columns would store them."""
     given = [list(map(itemgetter(place), rows)) for place in range(len(columns))]
     stored = [
         writes.encoding.conform(column, values)
@@ -195,12 +204,13 @@ def conformed(writes: Writes, columns: Sequence[Column], rows: Sequence[Values])
 
 
 def offsets(node: exp.Column | exp.Table) -> tuple[int, int]:
-    """Where a possibly qualified name stands in the statement; -1 if that is not known."""
+    """Returns a name's first and last offsets in the statement, or -1 if they are unknown."""
     parts = node.parts
     return (parts[0].meta.get("start", -1), parts[-1].meta.get("end", -1)) if parts else (-1, -1)
 
 
 def replaced(node: exp.Column | exp.Table, text: str) -> Edits:
+    """Returns the edit that replaces a name with `text`."""
     start, end = offsets(node)
     return {start: (end, text)}
 

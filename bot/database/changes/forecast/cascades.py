@@ -1,4 +1,4 @@
-"""What foreign keys do when rows are deleted or their keys change, through every level."""
+"""Follows what foreign keys do when rows are deleted or their keys change, at every depth."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ WRITING_RULES = ("CASCADE", "SET NULL", "SET DEFAULT")
 
 
 def with_cascades(workspace: Workspace, roots: Sequence[Delta]) -> list[Delta]:
-    """The statement's own deltas, then those of its foreign keys. No row is in two of them."""
+    """Returns the statement's own deltas, then those of its cascades. No row is in two."""
     workspace.count(sum(map(len, roots)))
     reached = _AffectedRows(workspace, roots)
     waiting = deque(roots)
@@ -39,7 +39,10 @@ def rule_for(key: ForeignKey, delta: Delta) -> str:
 def changed_parent_keys(
     workspace: Workspace, delta: Delta
 ) -> Iterator[tuple[ForeignKey, dict[Values, Values | None]]]:
-    """For each foreign key to these rows: the values that go, and what each turns into."""
+    """Yields each foreign key to these rows, with a map from old key values to new ones.
+
+    A deleted row's key maps to None.
+    """
     for key in workspace.table(delta.table).referenced_by:
         names = key.parent_columns
         moves: dict[Values, Values | None] = {}
@@ -53,12 +56,14 @@ def changed_parent_keys(
 
 
 def is_fully_visible(table: Table | None) -> bool:
+    """Whether the bot can read and show every row of the table."""
     return table is not None and table.readable and not (table.hidden or table.row_security)
 
 
 def _follow(
     workspace: Workspace, delta: Delta, key: ForeignKey, moves: dict[Values, Values | None]
 ) -> Delta:
+    """Returns what one foreign key does to its child table."""
     parent, rule = workspace.table(key.parent), rule_for(key, delta)
     if not is_fully_visible(workspace.schema.table(key.child)):
         raise Refused(
@@ -85,7 +90,7 @@ def _follow(
 def _moved(
     references: Sequence[Values], moves: dict[Values, Values | None], child: Table
 ) -> list[Values]:
-    """Each child's new reference. A collation may have matched it to a key spelled otherwise."""
+    """Returns each child's new reference. A collation may match it to a key spelled otherwise."""
     loosely = (
         {folded(old): new for old, new in moves.items()} if set(references) - set(moves) else {}
     )
@@ -111,7 +116,7 @@ def _unpredictable(table: Table) -> Refused:
 
 
 class _AffectedRows:
-    """The rows found so far. Several paths may lead to one row, and a delete outranks updates."""
+    """Collects the rows of a cascade. Several paths may reach a row; a delete outranks updates."""
 
     def __init__(self, workspace: Workspace, roots: Sequence[Delta]) -> None:
         self._workspace = workspace
@@ -119,7 +124,7 @@ class _AffectedRows:
         self._seen: dict[tuple[TableName, object], set[Values]] = {}
 
     def add(self, delta: Delta) -> Delta | None:
-        """Returns the part of it that is news."""
+        """Adds a delta. Returns the part of it that is new, or None."""
         if not len(delta):
             return None
         keys = self._keys(delta)
@@ -136,6 +141,7 @@ class _AffectedRows:
         return delta
 
     def deltas(self) -> list[Delta]:
+        """Returns the collected deltas, merged by table and action."""
         groups: dict[tuple[TableName, Action], list[Delta]] = {}
         for delta in self._found:
             groups.setdefault((delta.table, delta.action), []).append(delta)
@@ -157,7 +163,7 @@ class _AffectedRows:
         return delta.before.pick(identity(self._workspace.table(delta.table)))
 
     def _seen_in(self, name: TableName, assigned: tuple[str, ...]) -> set[Values]:
-        """The rows that were deleted or, given columns, had those set by a foreign key."""
+        """Returns the keys of rows in which a cascade set `assigned`; for (), of deleted rows."""
         if (name, assigned) not in self._seen:
             own = [d for d in self._found if d.table == name and d.action is Action.DELETE]
             keys = [key for delta in own for key in self._keys(delta)] if not assigned else []
@@ -165,7 +171,7 @@ class _AffectedRows:
         return self._seen[name, assigned]
 
     def _merged_updates(self, table: Table, deltas: list[Delta]) -> list[Delta]:
-        """One delta for each combination of columns that rows get."""
+        """Merges the updates of each row, giving one delta for each set of columns."""
         deleted = self._seen_in(table.id, ())
         rows: dict[tuple[Values, int], tuple[Delta, Values, dict[str, Any]]] = {}
         for delta in deltas:

@@ -1,4 +1,4 @@
-"""The rows that an UPDATE or DELETE chooses, found by a SELECT cut from its own text."""
+"""Finds the rows of an UPDATE or DELETE, with a SELECT cut from the statement's own text."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,17 +20,20 @@ from bot.i18n import _
 
 @dataclass(frozen=True)
 class _Clauses:
+    """The parts of an UPDATE or DELETE."""
+
     ctes: SqlFragment
     sources: list[SqlFragment]
     settings: SqlFragment
-    where: SqlFragment  # with its keyword
-    order: SqlFragment  # without
+    where: SqlFragment  # including WHERE
+    order: SqlFragment  # excluding ORDER BY
     limit: int | None
 
 
 def chosen_rows(
     workspace: Workspace, statement: Statement, table: Table, text: SqlFragment
 ) -> Delta:
+    """Returns the rows that the statement matches and, for an UPDATE, their new values."""
     clauses = _clauses(statement, text)
     require_deterministic(clauses.ctes, *clauses.sources, clauses.where, clauses.order)
     alias = target_alias(statement)
@@ -45,7 +48,7 @@ def chosen_rows(
 
 
 def target_alias(statement: Statement) -> str:
-    """How the statement's own text refers to its target."""
+    """Returns the name by which the statement's text refers to its target."""
     node = statement.target_node
     assert node is not None
     name = (node.args["alias"] if node.alias else node).this.meta
@@ -54,6 +57,8 @@ def target_alias(statement: Statement) -> str:
 
 @dataclass(frozen=True)
 class _RowQuery:
+    """The SELECT that reads the rows that an UPDATE or DELETE would change."""
+
     workspace: Workspace
     table: Table
     alias: str
@@ -98,7 +103,7 @@ class _RowQuery:
         )
 
     def _joined(self) -> list[Values]:
-        """A join may find a row several times, but the row changes once."""
+        """Reads the rows of a join, each once however often the join finds it."""
         if self.clauses.limit is not None:
             raise Refused(_("A join with a limit cannot be previewed. Use a subquery instead."))
         writes, names = self.workspace.writes, self.names
@@ -110,7 +115,7 @@ class _RowQuery:
             items = [writes.exact_list(self.alias, writes.locator), *self.items]
             rows = self._select(items, [], joined=True, distinct=True)
             return [row[len(key) :] for row in self._once(rows, key + names, key)]
-        # Nothing tells twins apart here, so a join that finds one finds them all.
+        # Without a key or a locator, a join that finds a row finds all its duplicates.
         rows = self._select(self.items, [], joined=True)
         self.workspace.require_room(len(rows))
         by_row = {row[: len(names)]: row for row in self._once(list(set(rows)), names, names)}
@@ -120,6 +125,7 @@ class _RowQuery:
         ]
 
     def _once(self, rows: list[Values], names: Names, key: Names) -> list[Values]:
+        """Refuses a join that gives one row several different new values."""
         if len(set(project(rows, [names.index(name) for name in key]))) < len(rows):
             raise Refused(
                 _(
@@ -139,7 +145,7 @@ class _RowQuery:
         return ordered.issuperset(identity(self.table))
 
     def _without_ties(self) -> list[Values]:
-        """The LIMIT must keep the same rows whichever way ties are broken."""
+        """Reads the rows under a LIMIT, refusing it if the order of ties would change them."""
         names = [self.workspace.writes.ref(self.alias, name) for name in identity(self.table)]
         first, last = (
             self._select(self.items, [str(self.clauses.order), *(name + way for name in names)])
@@ -171,7 +177,7 @@ def _clauses(statement: Statement, text: SqlFragment) -> _Clauses:
         settings, sources = head[:0], [_before_output(named), others[1:]]
     assert statement.target_node is not None
     if sources[1].holds(offsets(statement.target_node)[0]):
-        del sources[0]  # it only points at a table of the join
+        del sources[0]  # the target only refers to a table of the join
     return _Clauses(ctes, [each for each in sources if each], settings, where, order, _count(limit))
 
 
@@ -186,7 +192,7 @@ def _past_modifiers(rest: SqlFragment) -> SqlFragment:
 
 
 def _is_quick(rest: SqlFragment) -> bool:
-    """QUICK is not reserved, so it may also be a table."""
+    """Whether QUICK is the modifier here. It is not reserved, so it may also name a table."""
     return rest.word(0) == "QUICK" and rest.word(1) in ("FROM", "IGNORE", "LOW_PRIORITY")
 
 

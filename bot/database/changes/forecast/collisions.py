@@ -1,4 +1,4 @@
-"""Where new rows meet existing ones, or each other, under a unique index of any kind."""
+"""Finds where new rows conflict with existing ones, or each other, under a unique index."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ _PLACE = Column("place", "bigint")
 
 @dataclass(frozen=True)
 class UniqueIndex:
+    """A unique key, or a partial or expression index, with the columns that it reads."""
+
     terms: tuple[str, ...]  # SQL
     columns: Names  # those that the terms and the condition read
     where: str | None = None
@@ -37,14 +39,17 @@ def other_indexes(workspace: Workspace, table: Table) -> list[UniqueIndex]:
 
 @dataclass(frozen=True)
 class CandidateRows:
-    """New rows. In SQL their nth column is `og_new.og_<n>`, which no bare name can mean."""
+    """Rows that a change would write, to be tested against unique indexes.
+
+    In SQL their nth column is `og_new.og_<n>`, which no bare name can refer to.
+    """
 
     workspace: Workspace
     table: Table
     rows: Frame
 
     def conflicts(self, index: UniqueIndex, alias: str, items: str, ctes: str = "") -> list[Values]:
-        """For each existing row that a new one meets: the items, then the new row's place."""
+        """Returns `items` of each conflicting existing row, then the candidate's position."""
         writes = self.workspace.writes
         equal = [f"({term}) = og_new.og_key{n}" for n, term in enumerate(index.terms)]
         on = " AND ".join([*equal, f"({index.where or '1 = 1'})"])
@@ -57,7 +62,7 @@ class CandidateRows:
         return found
 
     def repeats(self, index: UniqueIndex, alias: str) -> dict[int, int]:
-        """For each new row that the index takes for equal to another, the place of the first."""
+        """Maps each candidate that repeats another's key to the position of the first."""
         keys = [f"og_key{n}" for n in range(len(index.terms))]
         first = f"min(og_place) OVER (PARTITION BY {', '.join(keys)})"
         given = " AND ".join(f"{key} IS NOT NULL" for key in keys)
@@ -70,7 +75,7 @@ class CandidateRows:
         return found
 
     def _sources(self, index: UniqueIndex, alias: str) -> Iterator[str]:
-        """The rows that the index would hold, with their keys. None, if those are not known."""
+        """Yields FROM items for the candidates and their index keys; none if those are unknown."""
         writes, rows = self.workspace.writes, self.rows
         if missing := [name for name in index.columns if name not in rows.columns]:
             defaults = known_defaults(self.workspace, columns_of(self.table, missing))
@@ -92,7 +97,7 @@ class CandidateRows:
             yield f"(SELECT {', '.join(outer)} FROM {held}) og_new"
 
     def conflicting_rows(self, index: UniqueIndex) -> Frame:
-        """The existing rows that new ones meet."""
+        """Returns the existing rows that conflict with a candidate."""
         alias = self.workspace.dialect.quote(self.table.id.name)
         found = self.conflicts(
             index, alias, self.workspace.writes.exact_list(alias, self.table.columns)

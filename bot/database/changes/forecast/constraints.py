@@ -1,8 +1,4 @@
-"""What a foreign key is sure to block, and rows that a change would push out of their place.
-
-These run once a statement's deltas are among the workspace's earlier ones, so they see the rows
-as the statement leaves them.
-"""
+"""Finds the foreign keys and unique values that would block a change."""
 
 from collections.abc import Sequence
 
@@ -36,10 +32,13 @@ _RECHECKED = 5
 def require_references(
     workspace: Workspace, deltas: Sequence[Delta], deferred: bool, undo: bool = False
 ) -> None:
-    """Check the foreign keys that the database checks at once, or else those it defers."""
+    """Refuses deltas that break a foreign key: a deferred one if `deferred`, else any other.
+
+    Call it once the deltas are in `workspace.earlier`, so that it sees the rows as they leave them.
+    """
     for delta in deltas:
         table = workspace.table(delta.table)
-        # A trigger may put things right. But what an undo writes must go back as it was.
+        # A trigger may repair the reference. An undo's values must be valid as they are.
         if triggers_on(table, delta.action) and (delta.action is Action.DELETE or not undo):
             continue
         for key, moves in changed_parent_keys(workspace, delta):
@@ -51,7 +50,10 @@ def require_references(
 
 
 def displaced_rows(workspace: Workspace, table: Table, delta: Delta) -> Frame:
-    """Other rows that hold a unique value which the delta writes. Runs before it is earlier."""
+    """Returns other rows that hold a unique value which the delta writes.
+
+    Call it before the delta is added to `workspace.earlier`.
+    """
     names = identity(table)
     for key in unique_keys(table):
         if _sets(delta, key):
@@ -63,7 +65,10 @@ def displaced_rows(workspace: Workspace, table: Table, delta: Delta) -> Frame:
 
 
 def displaced_by_other_indexes(workspace: Workspace, table: Table, delta: Delta) -> Frame:
-    """The same under a partial or expression index. Rows that are being changed do not count."""
+    """Does the same as `displaced_rows` for partial and expression indexes.
+
+    Rows that the change itself updates or deletes do not count.
+    """
     if delta.action is Action.DELETE:
         return Frame()
     for index in other_indexes(workspace, table):
@@ -79,6 +84,7 @@ def displaced_by_other_indexes(workspace: Workspace, table: Table, delta: Delta)
 
 
 def _sets(delta: Delta, names: Names) -> bool:
+    """Whether the delta writes known values to these columns."""
     written = delta.action is Action.INSERT or not set(names).isdisjoint(delta.assigned)
     return written and delta.knows(names)
 
@@ -124,15 +130,15 @@ def _require_parents(
 def _orphans(
     workspace: Workspace, parent: Table, child: Table, key: ForeignKey, values: Sequence[Values]
 ) -> list[Values]:
-    """A few of the references that no parent row answers."""
+    """Returns a few of the references that match no parent row."""
     names, like = key.parent_columns, columns_of(child, key.columns)
     if workspace.dialect.parent_collation_decides:
         like = columns_of(parent, names)
     wanted = [row for row in dict.fromkeys(values) if None not in row]
     found = set(workspace.find(parent, names, wanted, like=like, only=names).rows)
     suspects = [row for row in wanted if row not in found]
-    # Python's equality is stricter than SQL's. So rows still to be written get the benefit of the
-    # doubt, and the database has the last word on the others.
+    # Python's equality is stricter than SQL's. So a near match with a row still to be written
+    # passes, and the others are looked up again one by one.
     coming = [d for d in workspace.earlier_on(parent) if suspects and _sets(d, names)]
     expected = {folded(row) for delta in coming for row in delta.result(names)}
     suspects = [row for row in suspects if folded(row) not in expected][:_RECHECKED]

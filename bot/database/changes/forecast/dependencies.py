@@ -1,4 +1,4 @@
-"""Whether a statement depends on an earlier one of its transaction, which no preview can show."""
+"""Detects statements that depend on an earlier one of the change, which no preview can show."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from bot.i18n import _
 
 
 def as_left_by_earlier(workspace: Workspace, statement: Statement) -> Edits:
-    """Edits that make the statement read its tables as the earlier statements leave them."""
+    """Returns edits that make the statement read its tables as the earlier ones leave them."""
     read = statement.sources if statement.action is Action.INSERT else statement.tables
     # With no other table in play, a SET reads only its own row, which must be an untouched one.
     choosers = filter(None, map(statement.tree.args.get, ("where", "order")))
@@ -41,7 +41,7 @@ def as_left_by_earlier(workspace: Workspace, statement: Statement) -> Edits:
 
 
 def require_untouched(workspace: Workspace, deltas: list[Delta]) -> None:
-    """Refuse to change a row that an earlier statement inserted or updated."""
+    """Refuses to change a row that an earlier statement inserted or updated."""
     for delta in deltas:
         table = workspace.table(delta.table)
         if delta.before.rows and (earlier := workspace.earlier_on(table)):
@@ -53,7 +53,7 @@ def require_untouched(workspace: Workspace, deltas: list[Delta]) -> None:
 
 
 def require_other_keys(workspace: Workspace, table: Table, candidates: list[Delta]) -> None:
-    """Refuse an upsert of a unique value that an earlier statement gives or takes away."""
+    """Refuses an upsert of a unique value that an earlier statement writes or removes."""
     earlier = workspace.earlier_on(table)
     for key in unique_keys(table) if earlier else ():
         moved = _written(earlier, key).union(
@@ -65,6 +65,7 @@ def require_other_keys(workspace: Workspace, table: Table, candidates: list[Delt
 
 
 def _has_own_values(table: Table) -> bool:
+    """Whether the database itself may set columns of a row that is written."""
     return bool(table.triggers) or any(c.generated or c.auto_updated for c in table.columns)
 
 
@@ -83,6 +84,7 @@ def dependency_error(table: Table) -> Refused:
 
 
 def _may_notice(statement: Statement, named: set[str], earlier: list[Delta]) -> bool:
+    """Whether the earlier deltas could affect what the statement reads."""
     return statement.tree.find(exp.Star) is not None or any(
         delta.action is not Action.UPDATE or not named.isdisjoint(map(str.lower, delta.assigned))
         for delta in earlier
@@ -90,6 +92,7 @@ def _may_notice(statement: Statement, named: set[str], earlier: list[Delta]) -> 
 
 
 def _mentions(statement: Statement, table: Table) -> Iterator[exp.Table]:
+    """Yields the places where the statement reads the table."""
     ctes = {cte.alias.lower() for cte in statement.tree.find_all(exp.CTE)}
     name, schema = table.id.name.lower(), (table.id.schema or "main").lower()
     for node in statement.tree.find_all(exp.Table):
@@ -100,6 +103,7 @@ def _mentions(statement: Statement, table: Table) -> Iterator[exp.Table]:
 
 
 def _overlay(workspace: Workspace, table: Table, earlier: list[Delta]) -> str:
+    """Returns a subquery for the table's rows as the earlier deltas leave them."""
     writes, names = workspace.writes, names_of(table)
     query = f"SELECT {writes.column_list(names, 't')} FROM {writes.name(table)} t"
     key = identity(table)

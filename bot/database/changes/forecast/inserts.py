@@ -1,4 +1,4 @@
-"""The rows that an INSERT offers to its table."""
+"""Works out the rows that an INSERT would add, before any conflict is resolved."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -44,6 +44,8 @@ _UNION_ROWS = 200  # SQLite takes at most 500 terms in one compound SELECT
 
 @dataclass(frozen=True)
 class InsertClauses:
+    """The parts of an INSERT."""
+
     ctes: SqlFragment
     names: SqlFragment | None
     rows: SqlFragment
@@ -55,7 +57,7 @@ class InsertClauses:
 
     @property
     def has_row_list(self) -> bool:
-        """Whether the statement spells its rows out."""
+        """Whether the statement lists its rows, as opposed to selecting them."""
         spelled = self.rows.word(0) in ("VALUES", "VALUE", "SET", "DEFAULT")
         return spelled and not self.rows.has("ORDER BY", "LIMIT", *_SET_OPERATIONS)
 
@@ -79,13 +81,14 @@ def insert_clauses(text: SqlFragment) -> InsertClauses:
 
 
 def filled_columns(workspace: Workspace, table: Table, clauses: InsertClauses) -> list[Column]:
+    """Returns the columns to which the INSERT gives values, in order."""
     if clauses.names is None:
         return workspace.writes.positional(table)
     return [column_named(workspace.dialect, table, name) for name in clauses.names.split()]
 
 
 def candidate_rows(workspace: Workspace, table: Table, clauses: InsertClauses) -> list[Delta]:
-    """One delta for each pattern of values that are known only at run time."""
+    """Returns the INSERT's rows, in one delta for each pattern of run-time values."""
     require_deterministic(clauses.ctes)
     source = _Source(workspace, table, clauses)
     deltas = source.from_row_list() if clauses.has_row_list else [source.from_query()]
@@ -96,6 +99,8 @@ def candidate_rows(workspace: Workspace, table: Table, clauses: InsertClauses) -
 
 @dataclass(frozen=True)
 class _Source:
+    """Evaluates an INSERT's VALUES or SELECT."""
+
     workspace: Workspace
     table: Table
     clauses: InsertClauses
@@ -155,7 +160,7 @@ class _Source:
     def _deterministic_query(
         self, width: int | None = None
     ) -> tuple[SqlFragment, dict[int, Assignment]]:
-        """The SELECT with NULL in place of each item known only at run time, and those items."""
+        """Returns the SELECT with NULL for each run-time value, and those values by position."""
         query = self.clauses.rows
         while query.word(0) == "(" and not query.group()[1]:
             query = query.group()[0]
@@ -171,9 +176,10 @@ class _Source:
         return query, runtime_values
 
     def _completed(self, given: Sequence[Assignment]) -> list[Assignment]:
+        """Adds the defaults of the columns that a row leaves out."""
         by_name = {each.column.name: each for each in given}
         row = [by_name.get(column.name) or default_for(column) for column in self.table.columns]
-        if triggers_on(self.table, Action.INSERT):  # they often fill in what was left out
+        if triggers_on(self.table, Action.INSERT):  # a trigger may fill the omitted columns
             row = [
                 each if each.column.name in by_name else Assignment(each.column, "DEFAULT", True)
                 for each in row
@@ -201,6 +207,7 @@ class _Source:
 
 
 def _branches(query: SqlFragment) -> list[SqlFragment]:
+    """Splits a query at each UNION ALL."""
     branches = []
     while query:
         branch, query = query.cut("UNION ALL")
@@ -212,11 +219,11 @@ def _branches(query: SqlFragment) -> list[SqlFragment]:
 def _runtime_items(
     select: SqlFragment, columns: Sequence[Column]
 ) -> tuple[dict[int, Assignment], Edits]:
-    """By place, the items known only at run time; and edits that make them NULL."""
+    """Returns a SELECT's run-time values by position, and edits that replace them with NULL."""
     head, rest = select.cut("SELECT")
     distinct = rest.word(1) == "DISTINCT"
     items, rest = rest[1 + distinct :].cut("FROM", "WHERE", "ORDER BY", "LIMIT")
-    # The clock stands still for a statement, so only chance can tell equal rows apart.
+    # The time is constant within a statement, so only random values affect DISTINCT.
     merging = distinct and (items.word(0) == "ON" or not is_only_clock(items))
     require_deterministic(head, select if merging or select.has(*_SET_OPERATIONS) else rest)
     runtime_values, edits, place = {}, {}, 0
@@ -231,7 +238,7 @@ def _runtime_items(
 
 
 def _split_generated(workspace: Workspace, table: Table, delta: Delta) -> list[Delta]:
-    """Sets apart the rows that ask for a new key by giving NULL, or on MySQL 0."""
+    """Separates the rows that ask for a generated key by giving NULL, or on MySQL 0."""
     name = next(
         (c.name for c in table.columns if c.identity and c.name not in delta.runtime_values), None
     )

@@ -1,4 +1,4 @@
-"""What a statement would do, found by reading alone. Preview and apply both ask."""
+"""Forecasts one statement. Both a preview and an apply call it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,6 +27,8 @@ from bot.i18n import _
 
 @dataclass(frozen=True)
 class Forecast:
+    """The rows that a statement would change: its own deltas, then those of its cascades."""
+
     statement: Statement
     table: Table
     insert: InsertClauses | None
@@ -47,6 +49,7 @@ class Forecast:
 
 
 def forecast(workspace: Workspace, statement: Statement) -> Forecast:
+    """Forecasts a write, refusing one that cannot be shown exactly or undone."""
     if statement.target is None:
         raise Refused(_("Only INSERT, UPDATE and DELETE can be part of a change."))
     table = workspace.table(statement.target.id)
@@ -67,6 +70,7 @@ def forecast(workspace: Workspace, statement: Statement) -> Forecast:
 
 
 def require_reversible(workspace: Workspace, deltas: Sequence[Delta]) -> None:
+    """Refuses deltas on a table that cannot roll back, or on rows with NULL in their key."""
     for delta in deltas:
         table = workspace.table(delta.table)
         if not table.transactional:
@@ -83,6 +87,7 @@ def require_reversible(workspace: Workspace, deltas: Sequence[Delta]) -> None:
 def _own_deltas(
     workspace: Workspace, statement: Statement, table: Table, edits: Edits
 ) -> tuple[list[Delta], InsertClauses | None]:
+    """Returns the statement's deltas without cascades, and its clauses if it is an INSERT."""
     text = statement.fragment(edits)
     if statement.action is not Action.INSERT:
         delta = chosen_rows(workspace, statement, table, text)
@@ -104,7 +109,7 @@ def _agree(table: Table, some: list[Delta], others: list[Delta]) -> bool:
 
 
 def _require_whole_keys(table: Table, delta: Delta) -> None:
-    """SQLite lets a primary key be NULL, and then it tells no rows apart."""
+    """Refuses NULL in a primary key, which SQLite allows but which identifies no row."""
     key = identity(table)
     keys = [*delta.before.pick(key)] if delta.before.rows else []
     if delta.action is not Action.DELETE and delta.knows(key):
@@ -118,6 +123,7 @@ def _require_whole_keys(table: Table, delta: Delta) -> None:
 
 
 def _require_findable(workspace: Workspace, result: Forecast) -> None:
+    """Refuses an INSERT whose new rows could not be found again after it has run."""
     table, key = result.table, key_of(result.table)
     if not (key and result.returned) or workspace.writes.can_return(table):
         return
@@ -134,6 +140,7 @@ def _require_findable(workspace: Workspace, result: Forecast) -> None:
 
 
 def _require_no_replacement(workspace: Workspace, table: Table, roots: list[Delta]) -> None:
+    """Refuses a write that ON CONFLICT REPLACE would let delete other rows."""
     for delta in roots:
         if (found := displaced_rows(workspace, table, delta)).rows:
             raise Refused(

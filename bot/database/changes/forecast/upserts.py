@@ -1,4 +1,4 @@
-"""Which of an INSERT's rows meet an existing one, and what becomes of those."""
+"""Works out which of an INSERT's rows conflict with existing ones, and what happens to them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -34,6 +34,7 @@ def upserted(
     clauses: InsertClauses,
     rows: list[Delta],
 ) -> list[Delta]:
+    """Resolves candidate rows into the inserts and updates that the upsert would make."""
     upsert = _Upsert(
         workspace, statement, table, clauses, *_conflict_clause(workspace, table, clauses)
     )
@@ -43,6 +44,8 @@ def upserted(
 
 @dataclass(frozen=True)
 class _Upsert:
+    """An INSERT's conflict clause, with the indexes that it applies to."""
+
     workspace: Workspace
     statement: Statement
     table: Table
@@ -52,6 +55,7 @@ class _Upsert:
     condition: SqlFragment
 
     def resolve(self, candidates: Delta, taken: set[_IndexEntry]) -> list[Delta]:
+        """Returns the candidates' insert and update. `taken` collects their unique values."""
         settings = SetList(
             self.workspace, self.statement, self.table, self._reading(candidates, self.settings)
         )
@@ -67,7 +71,7 @@ class _Upsert:
         return [self._first_of_each(fresh, taken), settings.delta(updated, names_of(self.table))]
 
     def _conflicts(self, candidates: Delta, index: UniqueIndex, settings: SetList) -> list[Values]:
-        """The existing row, its new values, whether the condition holds, and the row's place."""
+        """Returns each conflict's row, new values, condition result and candidate position."""
         alias = target_alias(self.statement)
         holds = self._reading(candidates, self.condition)
         require_deterministic(holds)
@@ -80,7 +84,7 @@ class _Upsert:
         return rows.conflicts(index, alias, ", ".join(items), str(self.clauses.ctes))
 
     def _reading(self, candidates: Delta, fragment: SqlFragment) -> SqlFragment:
-        """With each mention of an offered value reading from the offered rows."""
+        """Rewrites each reference to a proposed value so that it reads from the candidate rows."""
         edits, unknown = {}, set()
         for start, end, column in (*self._named_values(fragment), *self._selected_values(fragment)):
             if column.name in candidates.runtime_values:
@@ -90,7 +94,7 @@ class _Upsert:
         return replace(fragment.edited(edits), unknown=frozenset(unknown))
 
     def _named_values(self, fragment: SqlFragment) -> Iterator[tuple[int, int, Column]]:
-        """`excluded.c` and `VALUES(c)`."""
+        """Yields the offsets and the column of each `excluded.c` and `VALUES(c)`."""
         row_alias = str(self.clauses.row_alias).upper() or "EXCLUDED"
         for place, token in enumerate(fragment.tokens):
             if token.text.upper() == row_alias and fragment.word(place + 1) == ".":
@@ -105,7 +109,7 @@ class _Upsert:
             yield token.start, fragment.tokens[last].end, column
 
     def _selected_values(self, fragment: SqlFragment) -> Iterator[tuple[int, int, Column]]:
-        """MySQL also lets a SET name the columns that the INSERT selects."""
+        """Yields the same for columns of the INSERT's SELECT, which MySQL lets a SET name."""
         select, conflict = self.statement.tree.expression, self.statement.tree.args.get("conflict")
         if not (conflict and conflict.args.get("duplicate") and isinstance(select, exp.Select)):
             return
@@ -122,7 +126,7 @@ class _Upsert:
                         yield *offsets(node), column
 
     def _first_of_each(self, candidates: Delta, taken: set[_IndexEntry]) -> Delta:
-        """Offered rows may also meet each other."""
+        """Drops candidates that conflict with an earlier one, or refuses them if it updates."""
         entries: list[set[_IndexEntry]] = [set() for _place in range(len(candidates))]
         for index in self.indexes:
             if not index.where and candidates.knows(index.columns):
@@ -144,7 +148,7 @@ class _Upsert:
 
 
 def _selected_names(select: exp.Select) -> list[tuple[str, str]]:
-    """The table and the name of each item that is a column."""
+    """Returns the table and the name of each select item, or blanks if it is no column."""
     source = select.args.get("from_")
     if select.is_star and source and isinstance(source.this, exp.Subquery):
         return [("", name.lower()) for name in source.this.named_selects]
@@ -158,7 +162,7 @@ def _selected_names(select: exp.Select) -> list[tuple[str, str]]:
 def _conflict_clause(
     workspace: Workspace, table: Table, clauses: InsertClauses
 ) -> tuple[list[UniqueIndex], SqlFragment, SqlFragment]:
-    """The indexes on which rows meet, the SET list and its condition."""
+    """Returns the indexes on which rows can conflict, the SET list and its condition."""
     fragment = clauses.conflict
     indexes = [plain_index(workspace, key) for key in unique_keys(table)]
     others = other_indexes(workspace, table)
@@ -167,7 +171,7 @@ def _conflict_clause(
     target, action = fragment[2:].cut("DO")
     if not target:
         indexes += others
-    # A constraint's name is not known here. A row that meets another key makes the insert fail.
+    # Constraint names are unknown here. A conflict on another key makes the insert fail.
     elif target.word(1) != "CONSTRAINT":
         indexes = _inferred(workspace, table, target, indexes, others)
     if (target and not indexes) or action.has("ON CONFLICT"):
@@ -193,7 +197,7 @@ def _inferred(
     plain: list[UniqueIndex],
     others: list[UniqueIndex],
 ) -> list[UniqueIndex]:
-    """The indexes that an ON CONFLICT names, told apart by the columns that they read."""
+    """Returns the indexes that an ON CONFLICT names, matched by the columns that they read."""
     dialect = workspace.dialect
     terms, condition = target.group()
 

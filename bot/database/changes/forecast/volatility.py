@@ -1,4 +1,4 @@
-"""Values that are known only when a statement runs: the time, random numbers, new keys."""
+"""Recognises values that are known only at run time: the time, random numbers and new keys."""
 
 import re
 
@@ -41,6 +41,7 @@ _CONSTANT = re.compile(
 
 
 def first_volatile(fragment: SqlFragment) -> str | None:
+    """Returns the first name in the fragment whose value is known only at run time."""
     for place, token in enumerate(fragment.tokens):
         if token.start in fragment.unknown:
             return token.text
@@ -50,7 +51,7 @@ def first_volatile(fragment: SqlFragment) -> str | None:
 
 
 def is_only_clock(items: SqlFragment) -> bool:
-    """Whether each item that varies is the statement's time and nothing else."""
+    """Whether every volatile item is the statement's time and nothing else."""
     return all(
         _CLOCK.fullmatch("".join(str(item.cut("AS")[0]).split()))
         for item in items.split()
@@ -59,12 +60,14 @@ def is_only_clock(items: SqlFragment) -> bool:
 
 
 def is_runtime_value(fragment: SqlFragment, column: Column) -> bool:
+    """Whether the value that the fragment gives the column is known only at run time."""
     if len(fragment) == 1 and fragment.word(0) in _RELATIVE_TIMES:
         return is_temporal(column)
     return first_volatile(fragment) is not None
 
 
 def is_constant(default: str) -> bool:
+    """Whether a column's default is a literal, with or without a cast."""
     return _CONSTANT.fullmatch(default) is not None
 
 
@@ -73,7 +76,7 @@ def is_temporal(column: Column) -> bool:
 
 
 def trigger_stamps(table: Table) -> tuple[str, ...]:
-    """Columns such as `updated_at`, which a trigger of the table is likely to keep."""
+    """Returns columns such as `updated_at`, which a trigger of the table is likely to set."""
     if not triggers_on(table, Action.UPDATE):
         return ()
     named = (c for c in table.columns if _STAMP.fullmatch(c.name) and _may_hold_time(c))
@@ -81,7 +84,7 @@ def trigger_stamps(table: Table) -> tuple[str, ...]:
 
 
 def require_deterministic(*fragments: SqlFragment) -> None:
-    """Refuse a choice of rows that would be another by the time it is approved."""
+    """Refuses clauses whose choice of rows could differ by the time of the approval."""
     for fragment in fragments:
         if name := first_volatile(fragment):
             raise Refused(
@@ -93,7 +96,7 @@ def require_deterministic(*fragments: SqlFragment) -> None:
 
 
 def _may_hold_time(column: Column) -> bool:
-    """Text and integers do too, on SQLite above all."""
+    """Whether the type or name suggests a time. SQLite often stores one as text or a number."""
     return is_temporal(column) or column.name.lower().endswith(("at", "time", "ts"))
 
 
@@ -121,7 +124,7 @@ def _varies(fragment: SqlFragment, place: int) -> bool:
 
 
 def _is_read_as_time(fragment: SqlFragment, place: int) -> bool:
-    """As in `date('now')`, `strftime('%Y', 'now')`, `'now'::date` or `DATE 'today'`."""
+    """Whether a literal is used as a time, as in `date('now')`, `'now'::date` or `DATE 'today'`."""
     cast = fragment.word(place + 1) in ("::", "AS") and fragment.word(place + 2) in _TIME_TYPES
     call = fragment.word(place - 1) == "(" and fragment.word(place - 2) in _CLOCK_BY_DEFAULT
     formatted = fragment.word(place - 4) == "STRFTIME"

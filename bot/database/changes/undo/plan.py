@@ -1,4 +1,4 @@
-"""Steps that take an applied change back, made from its images."""
+"""Builds the steps that reverse an applied change, from its images."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -27,7 +27,10 @@ from bot.i18n import _
 
 
 def undo_steps(workspace: Workspace, images: Images) -> list[PlanStep]:
-    """Each step's first delta is to be written; the others are the cascades that it may cause."""
+    """Returns the steps of an undo, last statement first.
+
+    Each step's first delta is to be written. The others are the cascades that it may cause.
+    """
     steps = []
     for deltas in reversed(images.steps):
         for delta in deltas:
@@ -38,6 +41,7 @@ def undo_steps(workspace: Workspace, images: Images) -> list[PlanStep]:
 
 
 def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterator[list[Delta]]:
+    """Yields the deltas of each step that reverses one statement."""
     for delta in deltas:
         if delta.action is Action.INSERT:
             yield [_removal(workspace, delta)]
@@ -48,12 +52,15 @@ def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterat
         updates = [_together(own), *(delta for delta in updates if delta.via)]
     reverts = [_reverted(workspace, delta) for delta in updates]
     for revert in reverts:
-        if revert.via != "CASCADE":  # those follow their parent back by themselves
+        if revert.via != "CASCADE":  # the cascade reverts those rows with their parent
             yield [replace(revert, via=None), *reverts]
 
 
 def _removal(workspace: Workspace, image: Delta) -> Delta:
-    """In a column that was added since, anything but the default is someone's later edit."""
+    """Returns the delete that reverses an insert.
+
+    A column that was added since must hold its default; anything else is a later edit.
+    """
     table = workspace.table(image.table)
     rows = _parents_first(table, image.after)
     added = known_defaults(workspace, [c for c in table.columns if c.name not in rows.columns])
@@ -64,6 +71,7 @@ def _removal(workspace: Workspace, image: Delta) -> Delta:
 
 
 def _together(images: list[Delta]) -> Delta:
+    """Merges several images of one update into one."""
     return replace(
         images[0],
         before=stacked([image.before for image in images]),
@@ -73,7 +81,10 @@ def _together(images: list[Delta]) -> Delta:
 
 
 def _reinserts(workspace: Workspace, deletes: list[Delta]) -> Iterator[list[Delta]]:
-    """Parents before children. Where tables refer to each other, a reference is put back last."""
+    """Yields the inserts that reverse deletes, parents before children.
+
+    Where rows refer to each other, a reference is inserted as NULL and set afterwards.
+    """
     names = dict.fromkeys(delta.table for delta in deletes)
     gone = {name: stacked([d.before for d in deletes if d.table == name]) for name in names}
     tables = {name: workspace.table(name) for name in gone}
@@ -112,7 +123,7 @@ def _reinserts(workspace: Workspace, deletes: list[Delta]) -> Iterator[list[Delt
 
 
 def _references_ahead(table: Table, rows: Frame, later: Sequence[TableName]) -> Names:
-    """The optional columns that refer to rows which cannot be put back first."""
+    """Returns the nullable columns that refer to rows which cannot be inserted first."""
     if _row_order(table, rows) is None:
         later = [*later, table.id]
     optional = {column.name for column in table.columns if column.nullable}
@@ -125,12 +136,12 @@ def _nulls(names: Names, rows: Frame) -> Frame:
 
 
 def _reverted(workspace: Workspace, image: Delta) -> Delta:
-    """Sets back what the update set, and what changed along with it, such as a timestamp."""
+    """Returns the update that restores the columns set, and those that changed with them."""
     table = workspace.table(image.table)
     writable = _writable(workspace, table, image.before.columns)
     assigned = tuple(name for name in image.assigned if name in writable)
     stamps = {column.name for column in table.columns if column.auto_updated}
-    if key_of(table):  # a stamp that was set beside other columns is still only a stamp
+    if key_of(table):  # a timestamp set beside other columns is treated as automatic
         kept = stamps.union(trigger_stamps(table)).difference(key_of(table))
         assigned = tuple(name for name in assigned if name not in kept) or assigned
     along = tuple(
@@ -152,7 +163,7 @@ def _differs(image: Delta, name: str) -> bool:
 
 
 def _stamped(table: Table, action: Action, names: Names) -> Names:
-    """Columns to which a trigger may give the current time, whatever is written."""
+    """Returns the columns that a trigger may set to the current time, whatever is written."""
     if not triggers_on(table, action):
         return ()
     times = distinct((c.name for c in table.columns if is_temporal(c)), trigger_stamps(table))
@@ -169,7 +180,10 @@ def _parents_first(table: Table, rows: Frame) -> Frame:
 
 
 def _row_order(table: Table, rows: Frame) -> list[int] | None:
-    """Places with parents first; empty if any order will do, and None if none will."""
+    """Orders the positions of self-referencing rows, parents first.
+
+    Returns an empty list if any order will do, and None if the rows form a cycle.
+    """
     keys = [key for key in table.foreign_keys if key.parent == table.id]
     if not keys:
         return []
@@ -186,6 +200,7 @@ def _row_order(table: Table, rows: Frame) -> list[int] | None:
 
 
 def _require_columns(table: Table, image: Delta) -> None:
+    """Refuses an undo if the table has lost a column of the image, or has a key outside it."""
     kept = {*image.before.columns, *image.after.columns}
     if not kept.issubset(names_of(table)) or not kept.issuperset(key_of(table)):
         raise Refused(
@@ -196,6 +211,7 @@ def _require_columns(table: Table, image: Delta) -> None:
 
 
 def _readable(workspace: Workspace, delta: Delta) -> str:
+    """Returns SQL that describes the step to people. It is never run."""
     table = workspace.table(delta.table)
     name, written = table.label, delta.after.columns
     if delta.action is Action.INSERT:

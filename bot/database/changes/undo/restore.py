@@ -1,4 +1,4 @@
-"""One step of an undo: whether anything is in its way, and writing it."""
+"""Checks one step of an undo against the current rows, and writes it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ from bot.i18n import _
 def forecast_restore(
     workspace: Workspace, step: PlanStep, steps: Sequence[PlanStep]
 ) -> list[Delta]:
+    """Returns a step's deltas on the current rows. Refuses it if a later change is in the way."""
     wanted, *allowed = step.deltas
     table = workspace.table(wanted.table)
     delta = wanted if wanted.action is Action.INSERT else _on_current_rows(workspace, table, wanted)
@@ -44,6 +45,7 @@ def forecast_restore(
 
 
 def restore(workspace: Workspace, delta: Delta) -> None:
+    """Writes one delta of an undo."""
     writes, table = workspace.writes, workspace.table(delta.table)
     most = writes.changed + len(delta)
     values = delta.after if delta.action is Action.UPDATE else None
@@ -61,7 +63,7 @@ def restore(workspace: Workspace, delta: Delta) -> None:
 
 
 def as_written(image: Delta) -> Delta:
-    """In the order in which `restore` wrote the rows, for the undo of this undo to reverse."""
+    """Orders an image's rows as `restore` wrote them, so that undoing the undo reverses them."""
     if image.action is not Action.UPDATE:
         return image
     return replace(image, before=image.before.reversed(), after=image.after.reversed())
@@ -70,7 +72,10 @@ def as_written(image: Delta) -> Delta:
 def _restore_duplicates(
     workspace: Workspace, table: Table, rows: Frame, values: Frame | None
 ) -> None:
-    """With no way to point at a row: together where all twins fare alike, else one at a time."""
+    """Writes rows that have neither a key nor a locator.
+
+    Rows whose duplicates all get the same change are written together, and the others one by one.
+    """
     pairs = Counter(zip_longest(rows.rows, values.rows if values else ()))
     duplicates = Counter(workspace.duplicate_rows(table, rows).rows)
 
@@ -87,6 +92,7 @@ def _restore_duplicates(
 
 
 def _keys(workspace: Workspace, table: Table, rows: Frame) -> Frame:
+    """Returns the rows' keys, or their locators if the table has no key."""
     if key := key_of(table):
         return rows.only(key)
     found = workspace.duplicate_rows(table, rows, locate=True)
@@ -97,7 +103,7 @@ def _keys(workspace: Workspace, table: Table, rows: Frame) -> Frame:
 
 
 def _on_current_rows(workspace: Workspace, table: Table, wanted: Delta) -> Delta:
-    """The delta on whole rows, provided that they still hold what it would overwrite."""
+    """Returns the delta on whole current rows, refusing it if they were edited since."""
     found = workspace.current(table, wanted.before)
     blank = (None,) * len(table.columns)
     current = Frame(names_of(table), [row or blank for row in found])
@@ -116,7 +122,7 @@ def _on_current_rows(workspace: Workspace, table: Table, wanted: Delta) -> Delta
 
 
 def _keeping_later(wanted: Delta, current: Frame, along: tuple[str, ...]) -> Frame:
-    """A timestamp that a later edit of other columns moved stays where that edit put it."""
+    """Returns the values to write, keeping any timestamp that a later edit has moved."""
     rows: list[Values] = [
         tuple(old if now == left else now for now, left, old in zip(*values, strict=True))
         for values in zip(
@@ -127,6 +133,7 @@ def _keeping_later(wanted: Delta, current: Frame, along: tuple[str, ...]) -> Fra
 
 
 def _require_allowed(workspace: Workspace, reached: Delta, allowed: list[Delta]) -> None:
+    """Refuses a cascade to rows that the original change did not reach."""
     table = workspace.table(reached.table)
     rows = reached.before
     for delta in allowed:

@@ -1,1 +1,1 @@
-"""What the gate needs from an engine. Each engine's code depends on this alone."""
+"""The base classes and types that each engine implements."""

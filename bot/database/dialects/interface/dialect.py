@@ -1,4 +1,4 @@
-"""What the gate needs from an engine."""
+"""The base classes for an engine's syntax, connections and catalog."""
 
 import time
 import unicodedata
@@ -20,12 +20,12 @@ from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.i18n import _
 
 MAX_ERROR_LENGTH = 1_000
-_BLANKS = "".join(map(chr, [*range(33), 127]))  # MySQL drops them from the start of an alias
+_BLANKS = "".join(map(chr, [*range(33), 127]))  # MySQL strips these from the start of an alias
 
 
 @dataclass(frozen=True)
 class FunctionCall:
-    """A name that may be a function's."""
+    """A name in a statement that may be a call of a function."""
 
     schema: str | None
     name: str
@@ -34,7 +34,7 @@ class FunctionCall:
 
 
 def current_minute() -> int:
-    """Part of a stamp that could miss a change, so that it does not miss it for long."""
+    """Returns a value that changes every minute, to expire a stamp that can miss a change."""
     return int(time.monotonic() // 60)
 
 
@@ -42,32 +42,34 @@ class Inspector(ABC):
     """Reads an engine's catalog."""
 
     def login(self, connection: Connection) -> object:
-        """Tells logins apart, as each may see another part of the catalog."""
+        """Returns a value that identifies the login, as logins may see different tables."""
         return None
 
     @abstractmethod
     def stamp(self, connection: Connection) -> object:
-        """A cheap value that differs once the schema does."""
+        """Returns a cheap value that changes when the schema does."""
 
     def table_stamp(self, connection: Connection, name: TableName) -> object | None:
-        """The same for one table, where `stamp` does not cover it."""
+        """Returns a stamp for one table, or None if `stamp` covers every table's definition."""
         return None
 
     @abstractmethod
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
-        """All tables and views but the system's. The policy has named `schemas`."""
+        """Lists all tables and views but the system's. `schemas` are those that `expose` names."""
 
     @abstractmethod
     def table(self, connection: Connection, name: TableName) -> Table | None:
-        """Its definition, before the policy labels, hides or masks anything."""
+        """Loads a table's definition, before the policy labels, hides or masks anything."""
 
 
 class Dialect(ABC):
+    """Describes how an engine reads SQL, and how to connect to it and read from it."""
+
     name: ClassVar[str]
     grammar: ClassVar[str]  # sqlglot's name for it
     driver: ClassVar[str]
     default_port: ClassVar[int] = 0
-    advice: ClassVar[str]  # for the model
+    advice: ClassVar[str]  # tells the model how to write this engine's SQL
     lexicon: ClassVar[Lexicon]
     error: ClassVar[type[Exception]]
     system_schemas: ClassVar[frozenset[str]] = frozenset()
@@ -88,10 +90,10 @@ class Dialect(ABC):
     upsert_sees_source: ClassVar[bool] = False  # an upsert's SET may read the INSERT's source
     updates_joined_table: ClassVar[bool] = False  # SET decides which joined table is updated
     target_in_from: ClassVar[bool] = False  # a write's target may refer to a FROM item
-    target_skips_alias: ClassVar[bool] = False  # also by table name, when that item has an alias
+    target_skips_alias: ClassVar[bool] = False  # a target may name an aliased item's table
     qualified_set_columns: ClassVar[bool] = False  # SET t.c means column c, not a field of t
     short_insert_rows: ClassVar[bool] = False  # a row may leave out the last columns
-    parent_collation_decides: ClassVar[bool] = False  # how a foreign key's values compare
+    parent_collation_decides: ClassVar[bool] = False  # foreign keys use the parent's collation
     ctes_ignore_case = True  # `configure` finds out, where it depends on the server
     inspector: Inspector
 
@@ -108,11 +110,11 @@ class Dialect(ABC):
         return ".".join(self.quote(part) for part in (name.schema, name.name) if part)
 
     def spelling(self, name: str, quoted: bool) -> str:
-        """The name that the server takes an identifier for."""
+        """Returns the name that the server takes an identifier for."""
         return name
 
     def key(self, name: str) -> str:
-        """Equal for any two names that the server may take for the same."""
+        """Returns a key that is equal for any two names that the server may take for the same."""
         if not name.isascii():  # some collations ignore accents and width too
             plain = unicodedata.normalize("NFKD", name.upper())
             name = "".join(char for char in plain if not unicodedata.combining(char))
@@ -122,16 +124,18 @@ class Dialect(ABC):
         return self.key(self.spelling(identifier.name, bool(identifier.args.get("quoted"))))
 
     def column(self, table: Table, identifier: exp.Identifier) -> Column | None:
+        """Finds the table's column that an identifier names."""
         key, written = self.key_of(identifier), identifier.name.lower()
         found = [column for column in table.columns if self.key(column.name) == key]
         return min(found, key=lambda column: column.name.lower() != written, default=None)
 
     def explain(self, error: Exception, tables: Iterable[Table]) -> str:
-        """The database's own words, less any value if one could be a masked column's."""
+        """Returns the error's message, redacted if one of the tables has a masked column."""
         masked = any(column.masked for table in tables for column in table.columns)
         return self.error_text(self.fault(error), redact=masked)
 
     def error_text(self, fault: Fault, *, redact: bool) -> str:
+        """Returns a fault's message at a bounded length, without row values if `redact` is set."""
         message = fault.redacted if redact else fault.message
         if message is None:
             return _(
@@ -141,7 +145,7 @@ class Dialect(ABC):
         return message[:MAX_ERROR_LENGTH]
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
-        """A pool of connections in autocommit mode, so that we say how transactions begin."""
+        """Creates a pool in autocommit mode, so that the gate begins each transaction itself."""
         return create_engine(
             url.set(drivername=self.driver),
             isolation_level="AUTOCOMMIT",
@@ -155,10 +159,11 @@ class Dialect(ABC):
         )
 
     def label(self, url: URL) -> str:
+        """Returns the database's name for people."""
         return f"{url.database or url.username} on {url.host or 'localhost'}"
 
     def address(self, url: URL) -> str:
-        """What tells this database from any other, whoever logs in."""
+        """Returns a text that identifies the database, whichever login is used."""
         host = url.query.get("host") or url.query.get("unix_socket") or url.host or "localhost"
         port = url.port or url.query.get("port") or self.default_port
         return f"{self.name}://{str(host).lower()}:{port}/{url.database or url.username}"
@@ -171,10 +176,11 @@ class Dialect(ABC):
         """Sets timeouts, and pins whatever would make the server read SQL unlike the parser."""
 
     def start_clock(self, connection: Connection) -> None:  # noqa: B027
-        """For an engine with no statement timeout of its own."""
+        """Restarts the statement timeout, on an engine that has none of its own."""
 
     @abstractmethod
-    def begin_reading(self, connection: Connection) -> None: ...
+    def begin_reading(self, connection: Connection) -> None:
+        """Begins a transaction for reads."""
 
     def roll_back(self, connection: Connection) -> None:
         connection.rollback()
@@ -183,17 +189,18 @@ class Dialect(ABC):
     def stream(
         self, connection: Connection, sql: str, most: int
     ) -> AbstractContextManager[RowStream]:
-        """Runs a read, giving exact values. The caller takes no more than `most` rows."""
+        """Runs a read and streams its exact values. The caller takes at most `most` rows."""
 
     @abstractmethod
     def writes(self, connection: Connection) -> Writes:
         """Creates the engine's `Writes` for one transaction on this connection."""
 
     @abstractmethod
-    def fault(self, error: Exception) -> Fault: ...
+    def fault(self, error: Exception) -> Fault:
+        """Classifies a driver's error, and redacts its message."""
 
     def simplified(self, outline: str) -> str:
-        """The outline at the same length, less harmless syntax that the parser does not know."""
+        """Blanks out harmless syntax that the parser does not know, keeping the length."""
         return outline
 
     def check_text(self, sql: str, outline: str) -> None:  # noqa: B027
@@ -203,15 +210,15 @@ class Dialect(ABC):
     def forbidden(
         self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
     ) -> list[FunctionCall]:
-        """Those of the calls that only the policy could allow."""
+        """Returns the calls that are refused unless the policy lists them."""
 
     @abstractmethod
     def fingerprint(self, connection: Connection) -> Sequence[object]:
-        """Equal for two logins on the same database, but for a None, which matches anything."""
+        """Returns values that are equal for two logins on one database. None matches anything."""
 
     def check_reader(self, connection: Connection) -> None:  # noqa: B027
         """Refuses a read login that this engine cannot keep from writing."""
 
     @abstractmethod
     def privileges(self, connection: Connection) -> Privileges | None:
-        """What this login may do; None on an engine without logins."""
+        """Returns what the login may do, or None on an engine without logins."""

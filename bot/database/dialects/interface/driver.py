@@ -1,4 +1,4 @@
-"""A driver's error in terms that every engine shares."""
+"""Row streams and errors, in terms that every driver shares."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -31,6 +31,7 @@ def rows(
     sql: str,
     parameters: Sequence[object] | Mapping[str, object] | None = None,
 ) -> list[tuple[Any, ...]]:
+    """Runs a statement and returns all its rows."""
     with closing(connection.cursor()) as cursor:
         if parameters is None:
             cursor.execute(sql)
@@ -40,7 +41,7 @@ def rows(
 
 
 def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
-    """The first `most` rows, in batches that shrink while the rows are large."""
+    """Yields the first `most` rows, in batches that are smaller when the rows are large."""
     source, count = islice(source, most), 1
     while batch := list(islice(source, count)):
         yield batch
@@ -49,6 +50,8 @@ def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
 
 
 class FaultKind(Enum):
+    """The classes of driver error that the gate treats differently."""
+
     LOST = auto()  # the connection is gone
     TIMEOUT = auto()
     LOCKED = auto()  # waited too long for a lock
@@ -58,12 +61,17 @@ class FaultKind(Enum):
 
 @dataclass(frozen=True)
 class Fault:
+    """A driver's error, classified."""
+
     kind: FaultKind
     code: str
     message: str
-    redacted: str | None  # the words without any value from a row; None if there is no telling
+    redacted: str | None  # the message without row values; None if they cannot be removed
 
 
 def without_quoted(message: str) -> str:
-    """Cuts from the first quote to the end: a value may hold quotes, or be cut short itself."""
+    """Masks a message from its first quote or colon to its end.
+
+    The closing quote cannot be trusted: a value may hold quotes, or be cut short.
+    """
     return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, message)

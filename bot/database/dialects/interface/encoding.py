@@ -7,6 +7,8 @@ read back as the same value. The driver's own Python types would alter some valu
 from abc import ABC, abstractmethod
 from typing import Any
 
+from pydantic_core import to_json
+
 from bot.database.errors import Refused
 from bot.database.schema import Column
 from bot.i18n import _
@@ -17,27 +19,30 @@ class Encoding(ABC):
 
     @abstractmethod
     def exact(self, column: Column, sql: str) -> str:
-        """SQL for the exact form of a value of the column's type."""
+        """Returns SQL for the exact form of a value of the column's type."""
 
     @abstractmethod
     def assigned(self, column: Column, sql: str) -> str:
-        """SQL for the value that the column would hold if it were assigned this one."""
+        """Returns SQL for the value that the column would hold if it were assigned `sql`."""
 
     @abstractmethod
     def length(self, column: Column, sql: str) -> str:
-        """SQL for the bytes of a value's exact form."""
+        """Returns SQL for the size in bytes of a value's exact form."""
 
     def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        """The part of assignment that SQL cannot express. The same list if nothing changes."""
+        """Applies the conversions of an assignment that `assigned` cannot express in SQL.
+
+        It may return the same list if nothing changes, which saves the caller a copy.
+        """
         return values
 
     def shown(self, column: Column, value: Any) -> object:
-        """An exact form that is not NULL, as a value for people."""
+        """Converts an exact form that is not NULL to a value for display."""
         return value
 
 
 def require_fit(column: Column, values: list[Any], length: int) -> list[Any]:
-    """Assignment drops trailing spaces that do not fit, and refuses anything else."""
+    """Fits texts to a length as assignment does: cuts trailing spaces, and refuses the rest."""
     if max(map(len, filter(None, values)), default=0) <= length:
         return values
     if any(len(value.rstrip(" ")) > length for value in filter(None, values)):
@@ -47,3 +52,7 @@ def require_fit(column: Column, values: list[Any], length: int) -> list[Any]:
             )
         )
     return [value and value[:length] for value in values]
+
+
+def as_json(rows: object) -> str:
+    return to_json(rows).decode()

@@ -1,4 +1,4 @@
-"""Advice on a pair of logins, from what each engine says of them."""
+"""Advice on the privileges of the read and write logins."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from bot.i18n import _
 
 @dataclass(frozen=True)
 class Privileges:
+    """What one login may do."""
+
     administers: bool
     reads: bool
     writes: bool
@@ -14,7 +16,7 @@ class Privileges:
 
 
 def advise(reader: Privileges, writer: Privileges | None) -> list[str]:
-    """With no writer, one login does both jobs."""
+    """Lists what is wrong with the logins. `writer` is None if one login does both jobs."""
     advice = []
     if reader.administers or (writer and writer.administers):
         advice.append(_("A login is an administrator. Give the bot logins of its own."))

@@ -1,4 +1,4 @@
-"""Where an engine sees quoted text and comments, worked out apart from the parser."""
+"""Finds quoted text and comments by an engine's own rules, independently of the parser."""
 
 import re
 from collections.abc import Iterator
@@ -24,13 +24,15 @@ _CURLY += r"|(?P<unclosed>[‘’][^‘]*+)"  # skipped whole, so that the searc
 
 @dataclass(frozen=True)
 class Lexicon:
+    """The patterns by which an engine recognises quoted text and comments."""
+
     quoted: tuple[str, ...]  # patterns for each kind of literal and quoted name
     line_comment: str
     openers: str  # a pattern for whatever must not be left open
     nested_comments: bool = False
 
     def outline(self, sql: str) -> str:
-        """The text at the same length, with nothing in it that only looks like SQL."""
+        """Returns the text at the same length, with quoted text and comments blanked out."""
         parts, position = [], 0
         for match, end in self._spans(self._pattern, sql):
             if match.lastgroup == "open" or end < 0:
@@ -47,7 +49,7 @@ class Lexicon:
                 yield sql[match.start() : end]
 
     def straighten(self, text: str) -> str:
-        """Makes plain the curly quotes that stand where SQL needs quotes, and no others."""
+        """Replaces the curly quotes that stand where SQL needs quotes, and no others."""
         parts, position = [], 0
         for match, end in self._spans(self._curly_pattern, text):
             if match.lastgroup in ("single", "double"):
@@ -58,6 +60,7 @@ class Lexicon:
         return "".join(parts) + text[position:]
 
     def _spans(self, pattern: re.Pattern[str], sql: str) -> Iterator[tuple[re.Match[str], int]]:
+        """Yields each match with its end, which is -1 for a comment that is never closed."""
         position = 0
         while match := pattern.search(sql, position):
             block = match.lastgroup == "block"
@@ -91,7 +94,7 @@ class Lexicon:
 
 
 def top_level(outline: str, pattern: str) -> Iterator[re.Match[str]]:
-    """The matches that lie outside every parenthesis."""
+    """Yields the matches that lie outside all parentheses."""
     depth = 0
     for match in re.finditer(rf"[()]|{pattern}", outline, re.IGNORECASE):
         if match[0] in "()":
@@ -101,6 +104,6 @@ def top_level(outline: str, pattern: str) -> Iterator[re.Match[str]]:
 
 
 def view_query(lexicon: Lexicon, definition: str) -> str:
-    """The SELECT of a CREATE VIEW."""
+    """Returns the SELECT of a CREATE VIEW."""
     keyword = next(top_level(lexicon.outline(definition), r"\bAS\b"), None)
     return definition[keyword.end() :].strip() if keyword else ""

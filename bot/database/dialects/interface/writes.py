@@ -1,26 +1,19 @@
-"""What changes need from an engine. One instance serves one transaction.
+"""The base class for an engine's write transaction and the SQL that changes need."""
 
-Values travel in an *exact form*: whatever the engine can print, JSON can hold, and the engine
-can read back as the same value. The driver's own Python types would bend some.
-"""
-
-import marshal
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from typing import Any, ClassVar, Protocol
 
-from pydantic_core import to_json
-
 from bot.database.dialects.interface.driver import Connection
 from bot.database.dialects.interface.encoding import Encoding
 from bot.database.effects import Verdict
-from bot.database.frame import Frame, Values
+from bot.database.frame import Frame, Values, estimate_bytes
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
 FETCH_ROWS = 500
-_SMALL = re.compile(  # types whose values need no measuring
+_SMALL = re.compile(  # types whose values count as _SMALL_BYTES, unmeasured
     r"(?i)((tiny|small|big)?int(eger)?|boolean|date|real)(\(\d+\))?$|(decimal|numeric)\(\d\d?,\d+\)$"
 )
 _SMALL_BYTES = 12
@@ -38,12 +31,17 @@ class DialectBasics(Protocol):
 
 
 class Writes(ABC):
+    """Builds and runs the SQL of one preview or apply. An instance serves one transaction.
+
+    In the SQL, `t` is the table, and `j` is a list of given rows with columns c0, c1 and so on.
+    """
+
     encoding: ClassVar[Encoding]
-    locator: ClassVar[tuple[Column, ...]] = ()  # tells twin rows apart within one transaction
+    locator: ClassVar[tuple[Column, ...]] = ()  # identifies a row within one transaction
     assigns_in_order: ClassVar[bool] = False  # later assignments see the earlier ones
-    generating_values: ClassVar[Values] = ()  # given to an identity column, they ask for a key
-    upsert_weight: ClassVar[int] = 1  # how many rows an upsert counts for each that it changes
-    hides_triggers: ClassVar[bool] = False  # from logins that lack a privilege
+    generating_values: ClassVar[Values] = ()  # values that make an identity column generate a key
+    upsert_weight: ClassVar[int] = 1  # the row count reported for each row that an upsert updates
+    hides_triggers: ClassVar[bool] = False  # a login without a privilege cannot see triggers
     batch_rows: ClassVar[int] = 20_000
     batch_bytes: ClassVar[int] = 50_000_000
 
@@ -58,10 +56,10 @@ class Writes(ABC):
 
     @abstractmethod
     def begin(self, tables: Sequence[TableName]) -> None:
-        """Start the write transaction, and keep these tables' definitions from changing."""
+        """Starts the write transaction, and keeps these tables' definitions from changing."""
 
     def before_commit(self) -> Sequence[str] | None:
-        """Run what checks were deferred. Returns what `status` needs, if the engine has one."""
+        """Runs deferred checks. Returns what `status` needs, or None if the engine has none."""
         return None
 
     def commit(self) -> None:
@@ -72,55 +70,58 @@ class Writes(ABC):
         return False
 
     def status(self, transaction: Sequence[str]) -> tuple[Verdict, bool]:
-        """How a transaction ended, and whether that is beyond doubt."""
+        """Returns how a transaction ended, and whether that is certain."""
         return Verdict.UNKNOWN, False
 
     def zone(self) -> str | None:
+        """Returns the session's time zone, on an engine whose exact forms depend on it."""
         return None
 
     def use_zone(self, zone: str | None) -> None:  # noqa: B027
-        """Print times as the connection that made the preview did."""
+        """Sets the time zone, so that times are printed as they were for the preview."""
 
     # Running SQL
 
     def bind(self, value: object) -> str:
-        """A stand-in that can sit in SQL next to a statement's own text, whatever that holds."""
+        """Returns a marker for a parameter. Unlike a placeholder, it cannot occur in vetted SQL."""
         self._bound.append(value)
         return f"{_MARK}{len(self._bound) - 1}{_MARK}"
 
     def prepared(self, sql: str) -> tuple[Any, ...]:
-        """The arguments for the driver's `execute`."""
+        """Turns SQL with markers into the arguments for the driver's `execute`."""
         parts = sql.split(_MARK)
         if len(parts) == 1:
             return (sql,)
         return self.with_placeholders(parts[::2]), tuple(self._bound[int(n)] for n in parts[1::2])
 
     def with_placeholders(self, parts: list[str]) -> str:
+        """Joins pieces of SQL with the driver's placeholders."""
         return "%s".join(part.replace("%", "%%") for part in parts)
 
     def run(self, sql: str) -> tuple[int, Sequence[Values]]:
-        """How many rows it wrote, and those it returned."""
+        """Runs a statement. Returns the number of rows written, and the rows returned."""
         with closing(self.connection.cursor()) as cursor:
             cursor.execute(*self.prepared(sql))
             rows = list(cursor.fetchall()) if cursor.description else []
             return cursor.rowcount, rows
 
     def write(self, sql: str) -> tuple[int, Sequence[Values]]:
-        """The same for an approved statement, whose count must leave out what triggers do."""
+        """Runs a write like `run`, with a count that leaves out the rows of triggers."""
         return self.run(sql)
 
     def change(self, sql: str) -> None:
+        """Runs one of an undo's writes, and adds its rows to `changed`."""
         self.changed += self.write(sql)[0]
 
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
-        """A query's rows, a few at a time, so that a limit can stop it."""
+        """Yields a query's rows in batches, so that a limit can stop it early."""
         with closing(self.connection.cursor()) as cursor:
             cursor.execute(*self.prepared(sql))
             while rows := cursor.fetchmany(FETCH_ROWS):
                 yield rows
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
-        """Parts small enough for `relation`."""
+        """Splits rows into parts that are small enough for `relation`."""
         if len(rows) > self.batch_rows or (
             len(rows) > 1 and estimate_bytes(rows) > self.batch_bytes
         ):
@@ -133,48 +134,57 @@ class Writes(ABC):
 
     @abstractmethod
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
-        """A parenthesised query for these rows, typed like the columns and named c0, c1..."""
+        """Returns a parenthesised query for these rows, typed like `columns` and named c0, c1..."""
 
     @abstractmethod
     def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
-        """A condition on `t` that holds at least for rows with these values, NULLs included."""
+        """Returns a condition on `t` that matches rows with these values, NULLs included.
+
+        It may match other rows too, so a caller that reads rows filters them again.
+        """
 
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
+        """Builds a SELECT of `items`. `rest` is what follows FROM."""
         head = "SELECT DISTINCT" if distinct else "SELECT"
         return f"{head} {items} FROM {rest}" + ("" if limit is None else f" LIMIT {limit}")
 
     def constants(self, rows: Sequence[str]) -> str:
-        """A query for rows that are each a list of expressions."""
+        """Returns a query for rows that are each given as a list of expressions."""
         return " UNION ALL ".join(f"SELECT {row}" for row in rows)
 
     def other_indexes(self, table: Table) -> list[IndexDefinition]:
-        """The unique indexes on expressions, or on some rows only, which `Table` leaves out."""
+        """Returns the partial and expression unique indexes, which `Table` leaves out."""
         return []
 
     def collated(self, column: Column, sql: str) -> str:
-        """A value from `relation`, made to compare as the column's own values do."""
+        """Gives a value from `relation` the column's collation."""
         return sql
 
     def lock_hint(self) -> str:
-        """What follows a table's name so that reading its rows locks them."""
+        """Returns the text that, after a table's name, makes a read lock its rows."""
         return ""
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
-        """What follows FROM to find the rows `t` whose named columns equal a row of `rows`."""
+        """Returns what follows FROM to find the rows `t` whose `names` equal a row of `rows`.
+
+        `like` holds the columns that the values come from.
+        """
         return f"{rows} j JOIN {self.name(table)} t ON {self.join_condition(names)}"
 
     def lookup(
         self, table: Table, like: Sequence[Column], names: Names, rows: Sequence[Values]
     ) -> str:
+        """Does the same as `matching`, for rows given as values."""
         return self.matching(table, like, names, self.relation(like, rows))
 
     def exact_list(self, alias: str, columns: Sequence[Column]) -> str:
+        """Returns a select list of the columns' exact forms."""
         return ", ".join(
             self.encoding.exact(column, self.ref(alias, column.name)) for column in columns
         )
 
     def size(self, alias: str, columns: Sequence[Column]) -> str:
-        """SQL for about the bytes that these columns of a row take in an image."""
+        """Returns SQL that estimates the bytes that these columns take in a row's image."""
         lengths = [
             f"coalesce({self.encoding.length(column, self.ref(alias, column.name))}, 0)"
             for column in columns
@@ -186,30 +196,33 @@ class Writes(ABC):
         return " + ".join([*groups, str(small)])
 
     def positional(self, table: Table) -> list[Column]:
-        """The columns that an INSERT without a column list fills."""
+        """Returns the columns that an INSERT without a column list fills."""
         return [column for column in table.columns if not column.invisible]
 
     def is_writable(self, column: Column) -> bool:
         return not column.generated
 
     def can_return(self, table: Table) -> bool:
+        """Whether an INSERT into the table can return its rows."""
         return True
 
     def returning(self, head: str, tail: str, columns: Sequence[Column]) -> str:
-        """An INSERT, split before its rows, with a clause that returns these columns."""
+        """Joins an INSERT that is split before its rows, adding a clause that returns `columns`."""
         return f"{head} {tail} RETURNING {self.exact_list('', columns)}"
 
     def generated_keys(self, count: int) -> Sequence[Values]:
-        """The identity values of the last INSERT, where `can_return` is false."""
+        """Returns the identity values of the last INSERT, for when `can_return` is false."""
         return ()
 
     def knows_generated_keys(self, count: int) -> bool:
+        """Whether `generated_keys` works for an INSERT of this many rows."""
         return True
 
     def name(self, table: Table) -> str:
         return self.dialect.sql_name(table.id)
 
     def ref(self, alias: str, name: str) -> str:
+        """Returns a reference to a column, quoted unless it is part of the locator."""
         own = any(name == column.name for column in self.locator)
         quoted = name if own else self.dialect.quote(name)
         return f"{alias}.{quoted}" if alias else quoted
@@ -218,43 +231,47 @@ class Writes(ABC):
         return ", ".join(self.ref(alias, name) for name in names)
 
     def join_condition(self, names: Names) -> str:
+        """Returns the condition that the named columns of `t` equal those of `j`."""
         return " AND ".join(f"{self.ref('t', name)} = j.c{n}" for n, name in enumerate(names))
 
     def set_list(self, names: Names, first: int, alias: str = "") -> str:
+        """Returns a SET list that assigns the columns of `j`, starting at number `first`."""
         return ", ".join(f"{self.ref(alias, name)} = j.c{n}" for n, name in enumerate(names, first))
 
     def relations(self, table: Table, frame: Frame) -> Iterator[str]:
+        """Yields a `relation` for each batch of the frame's rows."""
         known = {column.name: column for column in (*self.locator, *table.columns)}
         columns = [known[name] for name in frame.columns]
         return (self.relation(columns, rows) for rows in self.batches(frame.rows))
 
-    # Undo's writes. `keys` pairs up with `values`.
+    # The writes of an undo
 
     @abstractmethod
-    def insert(self, table: Table, values: Frame) -> None: ...
+    def insert(self, table: Table, values: Frame) -> None:
+        """Inserts the rows with exactly these values, keys included."""
 
     @abstractmethod
-    def update(self, table: Table, keys: Frame, values: Frame) -> None: ...
+    def update(self, table: Table, keys: Frame, values: Frame) -> None:
+        """Sets the row of each key to the values at the same position."""
 
     @abstractmethod
-    def delete(self, table: Table, keys: Frame) -> None: ...
+    def delete(self, table: Table, keys: Frame) -> None:
+        """Deletes the rows that have these keys."""
 
     def change_all_duplicates(self, table: Table, rows: Frame, values: Frame | None) -> bool:
-        """Update, or else delete, every twin of these rows at once. False if it cannot."""
+        """Updates every duplicate of these rows at once, or deletes them if `values` is None.
+
+        Returns False, having written nothing, if the engine cannot do that.
+        """
         return False
 
     def change_duplicates(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
-        """Update, or else delete, so many twins of one row, on an engine that has no locator."""
+        """Updates `count` duplicates of one row, or deletes them if `values` is None.
+
+        Only an engine without a locator needs it.
+        """
         raise NotImplementedError
 
     def exact_columns(self, table: Table, names: Names) -> list[str]:
+        """Returns SQL for the exact form of each named column of `t`."""
         return [self.encoding.exact(c, self.ref("t", c.name)) for c in columns_of(table, names)]
-
-
-def estimate_bytes(rows: Sequence[Values]) -> int:
-    """About the bytes that the rows take when stored; no other C routine counts them as fast."""
-    return len(marshal.dumps(rows, 2))  # type: ignore[arg-type]
-
-
-def as_json(rows: object) -> str:
-    return to_json(rows).decode()

@@ -1,1 +1,1 @@
-"""SQL Server."""
+"""The SQL Server engine."""

@@ -1,4 +1,4 @@
-"""SQL Server. It has no read-only transaction, so the read login must be unable to write."""
+"""SQL Server's syntax, connections and errors."""
 
 import math
 import re
@@ -50,6 +50,8 @@ FROM (SELECT QUOTENAME(SCHEMA_NAME(schema_id)) + '.' + QUOTENAME(name) AS name
 
 
 class SQLServer(Dialect):
+    """SQL Server. It has no read-only transaction, so the read login must be unable to write."""
+
     name = "mssql"
     grammar = "tsql"
     driver = "mssql+pymssql"
@@ -170,6 +172,7 @@ class SQLServer(Dialect):
 
 
 def _redacted(code: int, message: str) -> str | None:
+    """Returns the message without row values, or None if they cannot be removed."""
     if code in _VALUE_FREE:
         return message
     if code in _DUPLICATES:

@@ -21,6 +21,8 @@ _STYLES = {
 
 
 class SQLServerEncoding(Encoding):
+    """Converts integers to bigint, binary values to hex, and all others to text."""
+
     def exact(self, column: Column, sql: str) -> str:
         kind = _kind(column)
         if kind == "sql_variant":
@@ -58,6 +60,7 @@ class SQLServerEncoding(Encoding):
 
 
 def from_exact(column: Column, sql: str) -> str:
+    """Returns SQL that converts an exact form back to the column's type."""
     kind = _kind(column)
     if kind in _BINARY:
         value = f"CONVERT(varbinary(max), {sql}, 2)"

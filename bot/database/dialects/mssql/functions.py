@@ -30,7 +30,7 @@ def forbidden(calls: Collection[FunctionCall]) -> list[FunctionCall]:
 
 
 def _is_forbidden(call: FunctionCall) -> bool:
-    """A user's scalar function can only be called with its schema."""
+    """Judges one call. A user's scalar function can only be called with its schema."""
     if call.schema or call.in_from:
         return bool(call.schema) or call.name not in _TABLE_FUNCTIONS
     return call.certain and call.name not in _SCALAR_FUNCTIONS

@@ -1,4 +1,4 @@
-"""SQL Server's catalog views."""
+"""Reads SQL Server's catalog."""
 
 from collections.abc import Collection, Iterator
 from itertools import groupby
@@ -18,7 +18,7 @@ LEXICON = Lexicon(
 
 # Constraints and triggers are objects too, and an index moves its table's date.
 _STAMP = "SELECT COUNT(*), MAX(modify_date) FROM sys.objects"
-# A temporal table's history holds its rows, so it counts as its heir.
+# A temporal table's history holds its rows, so it counts as a child table.
 _LISTING = """
 SELECT SCHEMA_NAME(o.schema_id), o.name,
   CASE WHEN OBJECT_ID(QUOTENAME(o.name)) = o.object_id THEN 1 ELSE 0 END,
@@ -70,11 +70,13 @@ _RULES = ("NO ACTION", "CASCADE", "SET NULL", "SET DEFAULT")
 
 
 class SQLServerInspector(Inspector):
+    """Reads the `sys` views. Its stamp is the number of objects and their last change."""
+
     def login(self, connection: Connection) -> object:
         return rows(connection, "SELECT USER_ID()")[0]
 
     def stamp(self, connection: Connection) -> object:
-        return rows(connection, _STAMP), current_minute()  # grants and comments move no date
+        return rows(connection, _STAMP), current_minute()  # grants and comments change no date
 
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         return [

@@ -1,4 +1,4 @@
-"""What T-SQL needs beyond the parser: a batch takes no semicolons, so words decide."""
+"""Checks T-SQL by its keywords, since a batch can hold several statements without semicolons."""
 
 import re
 from collections import Counter
@@ -26,6 +26,7 @@ _GLUED = re.compile(r"(?i)(?<![\w@#$])(?!(0x[\da-f]*|\d+(e[+-]?\d+)?)(?![\w@#$])
 
 
 def check_text(sql: str, outline: str) -> None:
+    """Refuses other statements, lock hints, variables, and TOP in a write."""
     if not _WRITE_WORD.search(outline):
         outline = _RECURSION_HINT.sub("", outline)
     if word := _OTHER_STATEMENT.search(outline) or _LOCK_HINT.search(outline):
@@ -41,6 +42,7 @@ def check_text(sql: str, outline: str) -> None:
 
 
 def _is_one_statement(outline: str) -> bool:
+    """Whether the statement keywords form a single SELECT, INSERT, UPDATE or DELETE."""
     writes = Counter(word.lower() for word in _WRITE_WORD.findall(outline))
     if writes.pop("set", 0) != writes["update"] or writes.total() > 1:
         return False

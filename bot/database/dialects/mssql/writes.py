@@ -1,9 +1,10 @@
-"""Changes on SQL Server 2016 and later. Values travel as text that converts back exactly."""
+"""The write transaction and the SQL for changes on SQL Server 2016 and later."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from bot.database.dialects.interface.writes import Writes, as_json
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mssql.encoding import SQLServerEncoding, from_exact
 from bot.database.effects import Action
 from bot.database.frame import Frame, Values
@@ -11,6 +12,8 @@ from bot.database.schema import Column, Names, Table, TableName, columns_of, tri
 
 
 class SQLServerWrites(Writes):
+    """Writes under SERIALIZABLE, and reads rows with update locks."""
+
     encoding = SQLServerEncoding()
     batch_rows = 5_000
 
@@ -80,14 +83,13 @@ class SQLServerWrites(Writes):
 
     def insert(self, table: Table, values: Frame) -> None:
         name = self.name(table)
+        head = f"INSERT INTO {name} ({self.column_list(values.columns)})"
         counted = any(column.identity for column in table.columns)
         if counted:
             self.run(f"SET IDENTITY_INSERT {name} ON")
         try:
             for rows in self.relations(table, values):
-                self.change(
-                    f"INSERT INTO {name} ({self.column_list(values.columns)}) SELECT * FROM {rows} j"
-                )
+                self.change(f"{head} SELECT * FROM {rows} j")
         finally:
             if counted:
                 self.run(f"SET IDENTITY_INSERT {name} OFF")
@@ -114,6 +116,7 @@ class SQLServerWrites(Writes):
         self.change(f"UPDATE TOP ({count}) t SET {settings} FROM {source}, {new} j WHERE {test}")
 
     def _texts(self, rows: Sequence[Values]) -> str:
+        """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
         paths = ", ".join(f"c{n} nvarchar(max) '$[{n}]'" for n in range(len(rows[0])))
         return f"OPENJSON({self.bind(as_json(rows))}) WITH ({paths}) AS r"
 

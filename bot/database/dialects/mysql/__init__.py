@@ -1,1 +1,1 @@
-"""MySQL and MariaDB."""
+"""The MySQL and MariaDB engine."""

@@ -1,4 +1,4 @@
-"""MySQL and MariaDB."""
+"""The syntax, connections and errors of MySQL and MariaDB."""
 
 import math
 import re
@@ -62,7 +62,7 @@ _INTEGERS = (
 )
 _NUMBERS = (*_INTEGERS, FIELD_TYPE.NEWDECIMAL, FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE)
 _TEXT = rf"\s*+{OPENING}{FILLER}*+\s*+"
-# Those of JSON_TABLE's columns and of GROUP_CONCAT, which hold nothing but constants.
+# Options of JSON_TABLE and GROUP_CONCAT that the parser does not know. They hold only constants.
 _OPTIONS = re.compile(
     rf"(?i)(\bpath{_TEXT})(?:(?:null|error|default{_TEXT})\s*+on\s+(?:empty|error)\b\s*)+"
     rf"|(\bseparator{_TEXT})limit\s[\d\s,]++(?=\))|\bexists(?=\s+path{_TEXT})"
@@ -72,6 +72,8 @@ _WORTH_DRAINING = 2_000  # rows; past that, a new connection is cheaper
 
 
 class MySQL(Dialect):
+    """MySQL and MariaDB, through PyMySQL. Reads run in a read-only transaction."""
+
     name = grammar = "mysql"
     driver = "mysql+pymysql"
     default_port = 3306
@@ -190,7 +192,7 @@ class MySQL(Dialect):
         return functions.forbidden(connection, calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
-        server = "if(@@read_only, NULL, concat(@@hostname, ':', @@port))"  # a replica is fine
+        server = "if(@@read_only, NULL, concat(@@hostname, ':', @@port))"  # NULL on a replica
         return rows(connection, f"SELECT database(), {server}")[0]
 
     def privileges(self, connection: Connection) -> Privileges:
@@ -210,9 +212,9 @@ class MySQL(Dialect):
 
 
 def _finish(connection: Connection, cursor: SSCursor) -> None:
-    """Leaves the connection as it was, or closes it, which makes the server stop."""
+    """Drains a short remainder of the result, or closes the connection to stop a long one."""
     result = connection._result
-    with suppress(pymysql.Error):  # in rows that nobody asked for
+    with suppress(pymysql.Error):  # an error in the discarded rows does not matter
         if result and result.unbuffered_active:
             deque(islice(cursor, _WORTH_DRAINING), maxlen=0)
     if result and result.unbuffered_active:

@@ -1,4 +1,4 @@
-"""How each column type of MySQL is printed exactly, assigned to, and read back."""
+"""Value encoding on MySQL and MariaDB: how each type is printed exactly, assigned and read back."""
 
 import re
 import struct
@@ -27,7 +27,7 @@ _TIMESTAMP = (
 
 @dataclass(frozen=True)
 class Templates:
-    """Templates around a value's SQL."""
+    """The SQL templates that convert values of one column type."""
 
     exact: str
     assigned: str
@@ -36,12 +36,14 @@ class Templates:
 
 
 class MySQLEncoding(Encoding):
+    """Converts values by each type's `Templates`."""
+
     def exact(self, column: Column, sql: str) -> str:
         return templates_for(column.type).exact.format(sql)
 
     def assigned(self, column: Column, sql: str) -> str:
         if column.type.startswith("bit") and (digits := re.fullmatch(r"[xX]'(\w+)'", sql)):
-            sql = f"0x{digits[1]}"  # which a CAST reads as a number, as a BIT column reads both
+            sql = f"0x{digits[1]}"  # a CAST reads only this spelling as a number
         return templates_for(column.type).assigned.format(f"({sql})")
 
     def length(self, column: Column, sql: str) -> str:
@@ -76,9 +78,10 @@ class MySQLEncoding(Encoding):
 
 @cache
 def templates_for(kind: str) -> Templates:
+    """Returns the templates for a column type as the catalog spells it."""
     name, size = parts_of(kind)
     if name in _STRINGS:
-        # A narrow string keeps a temporary table in memory; one character over shows a misfit.
+        # A narrow type keeps a temporary table in memory. The extra character reveals overflow.
         short = name in ("char", "varchar") and int(size) <= 500
         return Templates("{}", _TEXT, "{}", f"VARCHAR({int(size) + 1})" if short else "LONGTEXT")
     if name in _INTEGERS or name == "bit":
@@ -111,7 +114,7 @@ def templates_for(kind: str) -> Templates:
 
 @cache
 def parts_of(kind: str) -> tuple[str, str]:
-    """A type's name, and what its brackets hold."""
+    """Splits a type into its name and its size, such as "decimal" and "9,2"."""
     found = re.match(r"(\w+)(?:\(([\d,]+)\))?", kind)
     assert found
     return found[1], found[2] or ""
@@ -125,7 +128,7 @@ def _packed(text: str) -> bytes | None:
 
 
 def _chosen(column: Column, value: str, several: bool) -> str:
-    """The members as the column spells them. What is no member is left for the server to refuse."""
+    """Spells an ENUM or SET value as the column does. An invalid one is left for the server."""
     spelled = {choice.casefold(): choice for choice in column.choices}
     spelled |= {choice: choice for choice in column.choices}
     parts = value.split(",") if several else [value.rstrip(" ")]

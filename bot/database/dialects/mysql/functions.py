@@ -1,6 +1,7 @@
 """Which functions a statement may call on MySQL and MariaDB.
 
-A loadable function can do anything and no ordinary login can list them, so built-ins are named.
+Built-ins are listed by name, since a loadable function can do anything and no ordinary login can
+list those.
 """
 
 import re
@@ -42,6 +43,7 @@ WHERE routine_schema = database() AND routine_type = 'FUNCTION'"""
 
 
 def forbidden(connection: Connection, calls: Collection[FunctionCall]) -> list[FunctionCall]:
+    """Returns the calls of stored functions, and of any other that is not a listed built-in."""
     # A stored function can take a built-in's name, and gets the call when that is spelled oddly.
     stored = {name for (name,) in rows(connection, _STORED)}
     return [

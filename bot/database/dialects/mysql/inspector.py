@@ -1,7 +1,7 @@
-"""The catalog of MySQL and MariaDB.
+"""Reads the catalog of MySQL and MariaDB.
 
-Constraints come from SHOW CREATE TABLE: information_schema keeps some from a login that can only
-read.
+Constraints come from SHOW CREATE TABLE, since information_schema hides some from a login that can
+only read.
 """
 
 import re
@@ -64,6 +64,8 @@ _CHECK = re.compile(r"(?m)^  (?:CONSTRAINT|`).* CHECK \((.*)\),?$")
 
 
 class MySQLInspector(Inspector):
+    """Reads the catalog. Its stamp is the server's counters of DDL statements."""
+
     def __init__(self) -> None:
         # For each login: a stamp, and each table's children as of then.
         self._children: dict[object, tuple[object, dict[TableName, list[TableName]]]] = {}
@@ -76,7 +78,7 @@ class MySQLInspector(Inspector):
         return rows(connection, _COUNTERS), current_minute()
 
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
-        """Other databases on the server exist only where `expose` names them."""
+        """Lists the login's own database, and those others that `expose` names."""
         ((own,),) = rows(connection, "SELECT database()")
         listing = []
         for schema in sorted({own, *schemas} - SYSTEM_SCHEMAS - {None}):
@@ -129,13 +131,13 @@ class MySQLInspector(Inspector):
             self._children[connection.user] = stamp, children
         for child in children.get(name, []):
             definition = _definition(connection, child)
-            if not definition:  # with its rule unknown, assume the worst
+            if not definition:  # the key's rule is unknown, so assume that it cascades
                 yield ForeignKey(child, (), name, (), "CASCADE", "CASCADE")
             yield from (key for key in _foreign_keys(child, definition) if key.parent == name)
 
 
 def _definition(connection: Connection, name: TableName) -> str:
-    """Empty when the login may not see it."""
+    """Returns the table's CREATE TABLE, or "" if the login may not see it."""
     quoted = ".".join(
         "`" + part.replace("`", "``") + "`" for part in (name.schema or "", name.name)
     )
@@ -171,7 +173,7 @@ def _column(row: tuple[Any, ...], mariadb: bool) -> Column:
     elif default is not None and "default_generated" not in extra and not kind.startswith("bit"):
         default = (
             "'" + default.replace("\\", "\\\\").replace("'", "''") + "'"
-        )  # MySQL gives it bare
+        )  # MySQL gives a literal default without quotes
     choices = re.findall(_STRING, kind) if kind.startswith(("enum(", "set(")) else []
     return Column(
         name=name,

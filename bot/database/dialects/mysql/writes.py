@@ -1,4 +1,4 @@
-"""Changes on MySQL and MariaDB."""
+"""The write transaction and the SQL for changes on MySQL and MariaDB."""
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -7,7 +7,8 @@ import pymysql
 from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
-from bot.database.dialects.interface.writes import FETCH_ROWS, Writes, as_json
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import FETCH_ROWS, Writes
 from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, templates_for
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of
@@ -16,12 +17,14 @@ _HARMLESS = (1287, 1681, 3170)  # warnings of deprecated syntax, and of the opti
 
 
 class MySQLWrites(Writes):
+    """Writes under SERIALIZABLE, and reads rows FOR UPDATE."""
+
     encoding = MySQLEncoding()
     assigns_in_order = True
     generating_values = (None, 0)
     upsert_weight = 2
     hides_triggers = True
-    batch_bytes = 2_000_000  # escaped twice over, it must still fit a packet
+    batch_bytes = 2_000_000  # a batch must fit one packet after being escaped twice
     _in_utc = False
 
     def begin(self, tables: Sequence[TableName]) -> None:
@@ -32,7 +35,7 @@ class MySQLWrites(Writes):
             try:
                 self.connection.query(f"SELECT 1 FROM {self.dialect.sql_name(name)} LIMIT 0")
             except pymysql.ProgrammingError as error:
-                if error.args[0] != ER.NO_SUCH_TABLE:  # which the check of definitions reports
+                if error.args[0] != ER.NO_SUCH_TABLE:  # reported later, as a drift
                     raise
 
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
@@ -41,7 +44,7 @@ class MySQLWrites(Writes):
             while rows := cursor.fetchmany(FETCH_ROWS):
                 yield rows
             warned = cursor.warning_count
-        # What only warns in a SELECT is an error in a write, or has bent a value.
+        # A warning in a SELECT means an error in the write, or an altered value.
         for level, code, message in self.connection.show_warnings() if warned else ():
             if level != "Note" and code not in _HARMLESS:
                 raise pymysql.DataError(code, message)
@@ -104,7 +107,7 @@ class MySQLWrites(Writes):
         columns = columns_of(table, both.columns)
         items = ", ".join(f"{self._read(c, f'c{n}')} AS c{n}" for n, c in enumerate(columns))
         given = _digest([f"c{n}" for n in range(width)])
-        # The LIMIT has the server store this table, and so index it.
+        # The LIMIT makes the server materialise this subquery, and so index it.
         source = f"SELECT {given} AS d, {items} FROM {self._texts(columns, both.rows)}"
         self.change(
             f"UPDATE {self.name(table)} t STRAIGHT_JOIN ({source} LIMIT {len(both.rows)}) j"
@@ -129,7 +132,10 @@ class MySQLWrites(Writes):
 
     @contextmanager
     def _verbatim(self, table: Table, frame: Frame) -> Iterator[None]:
-        """Session settings for values that the usual ones would bend. Triggers see them too."""
+        """Changes session settings so that zero keys and ambiguous times are stored as given.
+
+        Triggers run under these settings too.
+        """
         columns, settings = columns_of(table, frame.columns), []
         if (0,) in frame.pick(tuple(column.name for column in columns if column.identity)):
             settings.append("sql_mode = CONCAT(@@sql_mode, ',NO_AUTO_VALUE_ON_ZERO')")
@@ -148,6 +154,7 @@ class MySQLWrites(Writes):
             self.run("SET sql_mode = @og_mode, time_zone = @og_zone")
 
     def _read(self, column: Column, sql: str) -> str:
+        """Returns SQL that converts an exact form back to the column's type."""
         if column.collation:
             charset = column.collation.partition("_")[0]
             return f"CONVERT({sql} USING {charset}) COLLATE {column.collation}"
@@ -164,6 +171,7 @@ class MySQLWrites(Writes):
         return zip(columns_of(table, row.columns), map(self.bind, row.rows[0]), strict=True)
 
     def _texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
+        """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
         paths = ", ".join(
             f"c{n} {templates_for(column.type).json_type} CHARACTER SET utf8mb4 PATH '$[{n}]'"
             for n, column in enumerate(columns)
@@ -176,5 +184,6 @@ def _bytes(sql: str) -> str:
 
 
 def _digest(values: Sequence[str]) -> str:
+    """Returns SQL for a hash of the values that tells NULL from any text."""
     parts = ", ".join(f"IFNULL(SHA2({_bytes(value)}, 256), '')" for value in values)
     return f"CAST(SHA2(CONCAT_WS(',', {parts}), 256) AS BINARY(64))"

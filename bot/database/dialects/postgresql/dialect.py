@@ -1,4 +1,4 @@
-"""PostgreSQL."""
+"""PostgreSQL's syntax, connections and errors."""
 
 import re
 import string
@@ -46,6 +46,8 @@ FROM {USER_TABLES}"""
 
 
 class PostgreSQL(Dialect):
+    """PostgreSQL, through psycopg. Reads run in a read-only snapshot."""
+
     name = "postgresql"
     grammar = "postgres"
     driver = "postgresql+psycopg"
@@ -111,6 +113,7 @@ class PostgreSQL(Dialect):
         )
 
     def settings(self, verb: str) -> str:
+        """Returns the statements that set timeouts and formats. `verb` is SET or SET LOCAL."""
         timeout = max(1, round(self.limits.statement_timeout * 1000))
         settings = {
             "statement_timeout": timeout,
@@ -176,7 +179,7 @@ class PostgreSQL(Dialect):
 
 
 def _known_operator(run: re.Match[str]) -> str:
-    """Any run of signs is one operator, such as <<= or <%. The parser is shown & in its place."""
+    """Replaces an operator that the parser does not know, such as <<= or <%, with &."""
     operator = run[0] if re.search(r"[~!@#%^&|?]", run[0]) else run[0].rstrip("+-")
     if len(operator) < 2 or operator[0] == "!" or operator in Postgres.Tokenizer.KEYWORDS:
         return run[0]

@@ -18,6 +18,8 @@ _LENGTH_CHECKS = {
 
 
 class PostgreSQLEncoding(Encoding):
+    """Casts values to text and back."""
+
     def exact(self, column: Column, sql: str) -> str:
         return sql if _ALREADY_EXACT.fullmatch(base_type(column)) else f"({sql})::text"
 
@@ -40,4 +42,5 @@ class PostgreSQLEncoding(Encoding):
 
 
 def base_type(column: Column) -> str:
+    """Returns the column's type, or for a domain the type under it."""
     return column.base_type or column.type

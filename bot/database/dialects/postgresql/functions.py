@@ -1,4 +1,4 @@
-"""Which functions a statement may call on PostgreSQL. Volatility helps, but does not decide."""
+"""Which functions a statement may call on PostgreSQL, by their origin, volatility and name."""
 
 import re
 from collections.abc import Collection
@@ -34,7 +34,10 @@ _HARMLESS_EXTENSIONS = frozenset(["unaccent", "gen_random_uuid"])
 def forbidden(
     connection: Connection, calls: Collection[FunctionCall], *, writes: bool
 ) -> list[FunctionCall]:
-    """A call is refused if any function that it might resolve to is. Others are syntax or typos."""
+    """Returns the calls that might resolve to an unsafe function.
+
+    A name that matches no function is syntax or a typo, and is left to the server.
+    """
     candidates = rows(connection, _CANDIDATES, [[call.name for call in calls]])
     unsafe = {
         (place, name)

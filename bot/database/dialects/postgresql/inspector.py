@@ -1,4 +1,4 @@
-"""PostgreSQL's catalog. A row's xmin changes whenever the row does, which makes a cheap stamp."""
+"""Reads PostgreSQL's catalog."""
 
 from collections.abc import Collection
 from typing import Any
@@ -81,7 +81,7 @@ ORDER BY k.oid"""
 _CHECKS = """
 SELECT pg_get_expr(conbin, conrelid, true) FROM pg_constraint
 WHERE conrelid = %s AND contype = 'c' ORDER BY conname"""
-# A change to a table reaches its partitions and heirs, and fires their triggers.
+# A change to a table reaches its partitions and child tables, and fires their triggers.
 _TRIGGERS = """
 WITH RECURSIVE family(id) AS (
   SELECT %s::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
@@ -96,14 +96,16 @@ _RULES = {"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d
 
 
 class PostgreSQLInspector(Inspector):
+    """Reads the catalog. Its stamps come from the catalog rows' xmin, which changes with them."""
+
     def login(self, connection: Connection) -> object:
         return connection.info.user
 
     def stamp(self, connection: Connection) -> object:
-        return rows(connection, _STAMP), current_minute()  # a role's new grant leaves no mark
+        return rows(connection, _STAMP), current_minute()  # a role's new grant changes no xmin
 
     def table_stamp(self, connection: Connection, name: TableName) -> object:
-        # Nor does an enum's new value.
+        # A new value of an enum changes none of these rows.
         return rows(connection, _TABLE_STAMP, [name.schema, name.name]), current_minute()
 
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:

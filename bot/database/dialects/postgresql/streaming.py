@@ -1,7 +1,7 @@
-"""Rows as the server prints them, a few at a time.
+"""Streams rows as the server prints them.
 
-The driver's own types would bend JSON numbers, intervals and infinite dates, and its `stream`
-tells nothing of the columns when there is no row.
+The driver's own types would alter JSON numbers, intervals and infinite dates, and its `stream` does
+not describe the columns when there is no row.
 """
 
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ _CHUNK_ROWS = 100  # a chunk is in memory whole, however large its cells
 
 
 class _BoolLoader(Loader):
+    """Loads a boolean as "true" or "false"."""
+
     def load(self, data: Buffer) -> str:
         return "true" if data == b"t" else "false"
 
@@ -49,6 +51,7 @@ _ADAPTERS = _adapters()
 
 @contextmanager
 def stream(connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
+    """Runs a query in chunked mode, and cancels it if the caller stops early."""
     wire = connection.pgconn
     wire.send_query_params(sql.encode(), None)  # this protocol takes one statement only
     wire.set_chunked_rows_mode(min(most // 40 + 1, _CHUNK_ROWS))
@@ -79,7 +82,7 @@ def _batches(connection: Connection, results: Iterator[Any]) -> Iterator[Batch]:
 
 
 def _finish(connection: Connection) -> None:
-    """Reads what has arrived already, and has the server stop if there is more to come."""
+    """Discards the results that have arrived, and cancels the query if more are to come."""
     wire = connection.pgconn
     with suppress(psycopg.OperationalError):
         while not wire.is_busy():

@@ -1,8 +1,4 @@
-"""Changes on PostgreSQL. A value's exact form is its text, or the number itself for an integer.
-
-Rows need no FOR UPDATE: under REPEATABLE READ a write fails with a serialization error if another
-transaction has touched its rows, or added children to them, since we read them.
-"""
+"""The write transaction and the SQL for changes on PostgreSQL."""
 
 from collections.abc import Generator, Sequence
 from itertools import chain
@@ -11,7 +7,8 @@ from operator import itemgetter
 from psycopg import errors
 
 from bot.database.dialects.interface.driver import Connection
-from bot.database.dialects.interface.writes import DialectBasics, Writes, as_json
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import DialectBasics, Writes
 from bot.database.dialects.postgresql import streaming
 from bot.database.dialects.postgresql.encoding import PostgreSQLEncoding, base_type
 from bot.database.effects import Verdict
@@ -21,7 +18,7 @@ from bot.database.schema import Column, IndexDefinition, Names, Table, TableName
 from bot.i18n import _
 
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ WRITE"
-# Differs after a restart or a crash recovery, when an unlogged transaction id may be reused.
+# This value changes at a restart or crash recovery, after which a transaction id may be reused.
 _SERVER_RUN = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
   extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))"""
 _OTHER_INDEXES = """
@@ -32,6 +29,12 @@ FROM pg_index WHERE indrelid = {}::regclass AND indisunique AND indisvalid
 
 
 class PostgreSQLWrites(Writes):
+    """Writes under REPEATABLE READ.
+
+    Rows need no FOR UPDATE: a write fails with a serialization error if another transaction has
+    touched its rows, or added children to them, since they were read.
+    """
+
     encoding = PostgreSQLEncoding()
     locator = (Column("ctid", "tid"), Column("tableoid", "oid"))  # partitions repeat a ctid
     batch_rows = 1_000_000
@@ -48,12 +51,12 @@ class PostgreSQLWrites(Writes):
         if not names:
             self.connection.execute(start)
             return
-        # Before the snapshot, so that it has the definitions that the locks then hold still.
+        # Lock before the snapshot is taken, so that it sees the locked definitions.
         try:
             self.connection.execute(f"{start}; LOCK TABLE {names} IN ROW EXCLUSIVE MODE")
         except errors.InsufficientPrivilege:  # grants on columns, or none on a cascade's table
             self.connection.execute(f"ROLLBACK; {start}; LOCK TABLE {names} IN ACCESS SHARE MODE")
-        except errors.UndefinedTable:  # which the check of definitions will report
+        except errors.UndefinedTable:  # reported later, as a drift
             self.connection.execute(f"ROLLBACK; {start}")
 
     def before_commit(self) -> Sequence[str]:
@@ -67,7 +70,7 @@ class PostgreSQLWrites(Writes):
         try:
             sql = f"SELECT pg_xact_status({self.bind(number)}::xid8), {_SERVER_RUN}"
             ((status, now),) = self.run(sql)[1]
-        except errors.InvalidParameterValue:  # an id from the future: a crash took all trace of it
+        except errors.InvalidParameterValue:  # the id is unused, so a crash lost the transaction
             return Verdict.ROLLED_BACK, True
         if status == "in progress":
             raise Unavailable(_("The change's transaction is still in progress."))
@@ -106,7 +109,7 @@ class PostgreSQLWrites(Writes):
     ) -> str:
         if len(like) > 1 or base_type(like[0]) not in ("smallint", "integer", "bigint"):
             return super().lookup(table, like, names, rows)
-        # The commonest key, and one pass over an index instead of a join.
+        # For one integer column, the commonest key, an index scan is faster than a join.
         numbers = self.bind("{" + as_json(list(chain.from_iterable(rows)))[1:-1] + "}")
         key = self.ref("t", names[0])
         return f"{self.name(table)} t WHERE {key} = ANY({numbers}::{base_type(like[0])}[])"
@@ -136,6 +139,7 @@ class PostgreSQLWrites(Writes):
             self.change(f"{head} USING {rows} j WHERE {self.join_condition(keys.columns)}")
 
     def _texts(self, rows: Sequence[Values]) -> str:
+        """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
         columns = [list(map(itemgetter(n), rows)) for n in range(len(rows[0]))]
         arrays = (f"json_array_elements_text({self.bind(as_json(c))}::json)" for c in columns)
         names = ", ".join(f"c{n}" for n in range(len(columns)))

@@ -1,4 +1,4 @@
-"""SQLite: an authorizer keeps reads to reading, and a progress handler keeps the time."""
+"""SQLite's syntax, connections and errors."""
 
 import re
 import sqlite3
@@ -46,6 +46,8 @@ _VALUE_FREE = re.compile(r"no such |near |ambiguous |misuse |wrong number|.* con
 
 
 class SQLite(Dialect):
+    """SQLite. An authorizer keeps reads from writing, and a progress handler times them out."""
+
     name = grammar = "sqlite"
     driver = "sqlite+pysqlite"
     advice = (
@@ -136,7 +138,7 @@ def _path(url: URL) -> Path:
 
 
 def _decoded(cursor: sqlite3.Cursor) -> Iterator[Any]:
-    """SQLite stores any bytes as text. The slower, lenient decoding starts at the first bad row."""
+    """Yields the rows, switching to slower, lenient decoding at the first invalid UTF-8."""
     try:
         yield from cursor
     except sqlite3.OperationalError as error:
@@ -147,6 +149,7 @@ def _decoded(cursor: sqlite3.Cursor) -> Iterator[Any]:
 
 
 def _authorize_read(action: int, first: str | None, second: str | None, *_where: object) -> int:
+    """Allows reads, safe functions and the pragmas that the inspector needs."""
     if action == sqlite3.SQLITE_FUNCTION:
         allowed = not functions.FORBIDDEN.fullmatch(second or "")
     elif action == sqlite3.SQLITE_PRAGMA:

@@ -6,13 +6,12 @@ from contextlib import closing
 from itertools import chain
 from typing import Any
 
-from bot.database.dialects.interface.encoding import Encoding
-from bot.database.dialects.interface.writes import as_json
+from bot.database.dialects.interface.encoding import Encoding, as_json
 from bot.database.frame import Values
 from bot.database.schema import Column
 
 _NULL = type(None)
-# What each affinity stores as it comes.
+# The Python types that each affinity stores unchanged.
 _KEPT: dict[str, set[type]] = {
     "TEXT": {str, bytes, _NULL},
     "REAL": {float, bytes, _NULL},
@@ -21,6 +20,8 @@ _KEPT: dict[str, set[type]] = {
 
 
 class SQLiteEncoding(Encoding):
+    """Leaves values as they are, apart from applying a column's affinity."""
+
     def exact(self, column: Column, sql: str) -> str:
         return sql
 
@@ -31,7 +32,7 @@ class SQLiteEncoding(Encoding):
         return f"length(CAST({sql} AS BLOB))"
 
     def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        """No CAST does what an affinity does, so a scratch table in memory is asked."""
+        """Applies the column's affinity, using a table in memory since no CAST does the same."""
         affinity = _affinity(column.type)
         odd = set(map(type, values)) - _KEPT[affinity] if affinity else None
         if not odd:
@@ -50,7 +51,7 @@ class SQLiteEncoding(Encoding):
 
 
 def fits_json(rows: Sequence[Values]) -> bool:
-    """SQLite's JSON has no blobs, rounds reals and ends a text at NUL."""
+    """Whether SQLite's JSON can carry the rows. It has no blobs, rounds reals and stops at NUL."""
     kinds = set(map(type, chain.from_iterable(rows)))
     return kinds <= {int, str, _NULL} and not (str in kinds and "\\u0000" in as_json(rows))
 
@@ -60,7 +61,7 @@ def _is_whole(value: float) -> bool:
 
 
 def _affinity(declared: str) -> str | None:
-    """By SQLite's rules for a declared type. INTEGER stores values just as NUMERIC does."""
+    """Returns a declared type's affinity. INTEGER counts as NUMERIC, which stores values alike."""
     declared = declared.upper()
     if "INT" in declared:
         return "NUMERIC"

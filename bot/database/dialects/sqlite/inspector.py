@@ -1,4 +1,4 @@
-"""SQLite's catalog: its pragmas, and the CREATE text for what they leave out."""
+"""Reads SQLite's catalog from its pragmas, and from the CREATE text for what they leave out."""
 
 import re
 import sqlite3
@@ -44,12 +44,14 @@ FROM sqlite_master m, pragma_foreign_key_list(m.name) k
 WHERE m.type = 'table' AND m.sql LIKE '%references%'
   AND (m.name = ?1 OR k."table" = ?1 COLLATE NOCASE)
 ORDER BY m.name, k.id, k.seq"""
-# Virtual tables that hold other tables' statistics, their words among them, or their content.
+# These match virtual tables that reveal other tables' statistics, words or content.
 _STATISTICS = re.compile(r"(?i)\busing\W+(dbstat|sqlite_|fts5vocab|fts4aux)")
 _DERIVED = re.compile(r"(?is)\busing\W+fts\d.*content\s*=\s*['\"`\[]?\w")
 
 
 class SQLiteInspector(Inspector):
+    """Reads the catalog. Its stamp is the schema version, which misses no change."""
+
     def stamp(self, connection: Connection) -> object:
         return rows(connection, "PRAGMA schema_version")
 
@@ -117,7 +119,7 @@ def _trimmed(sql: str) -> str:
 
 
 def _query(kind: str, sql: str, virtual: str) -> str | None:
-    """A virtual table over another's content is treated as a view that cannot be seen into."""
+    """Returns a view's SELECT. A virtual table over another's content counts as an opaque view."""
     if kind == "view":
         return view_query(LEXICON, sql)
     return virtual if _DERIVED.search(virtual) else None
@@ -168,7 +170,7 @@ def _unique_keys(connection: Connection, table: str) -> tuple[tuple[str, ...], .
 
 
 def _foreign_keys(connection: Connection, table: str) -> Iterator[ForeignKey]:
-    """Those from the table and those to it, with names spelled as their tables spell them."""
+    """Yields the keys from and to the table, with names spelled as their tables spell them."""
     for (child, number), group in groupby(
         rows(connection, _FOREIGN_KEYS, [table]), lambda r: r[:2]
     ):
@@ -198,7 +200,7 @@ def _trigger(name: str, sql: str) -> Trigger:
 
 
 def _definitions(sql: str) -> Iterator[str]:
-    """The columns and then the constraints of a CREATE TABLE."""
+    """Yields the items in a CREATE's first parentheses: columns and constraints, or index terms."""
     body = next(_bracketed(sql, ""), "")
     commas = [comma.start() for comma in top_level(LEXICON.outline(body), ",")]
     for start, end in pairwise([-1, *commas, len(body)]):
@@ -206,7 +208,7 @@ def _definitions(sql: str) -> Iterator[str]:
 
 
 def _bracketed(sql: str, keyword: str) -> Iterator[str]:
-    """The text inside each outermost pair of parentheses that follows the keyword."""
+    """Yields the text inside each outermost pair of parentheses that follows the keyword."""
     outline = LEXICON.outline(sql)
     depth = start = 0
     for mark in re.finditer(r"[()]", outline):

@@ -1,10 +1,11 @@
-"""Changes on SQLite, whose own values (integer, real, text, blob) are already exact."""
+"""The write transaction and the SQL for changes on SQLite."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from bot.database.dialects.interface.writes import Writes, as_json
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.sqlite.encoding import SQLiteEncoding, fits_json
 from bot.database.dialects.sqlite.inspector import parse_index
 from bot.database.frame import Frame, Values
@@ -18,6 +19,8 @@ ORDER BY l.name"""
 
 
 class SQLiteWrites(Writes):
+    """Writes under BEGIN IMMEDIATE, which locks out all other writers."""
+
     encoding = SQLiteEncoding()
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
@@ -107,7 +110,7 @@ class SQLiteWrites(Writes):
         self._each(f"DELETE FROM {self.name(table)} WHERE {self._marked(keys, ' AND ')}", keys)
 
     def _rowid_range(self, table: Table, names: Names, rows: Sequence[Values]) -> str | None:
-        """Large changes come in ranges of the rowid, which one pass reads or writes."""
+        """Returns a BETWEEN condition if the keys are consecutive rowids, which is faster."""
         if names != tuple(column.name for column in table.columns if column.identity):
             return None
         ids, first = list(chain.from_iterable(rows)), rows[0][0]
@@ -116,6 +119,7 @@ class SQLiteWrites(Writes):
         return f"{self.ref('', names[0])} BETWEEN {first} AND {first + len(ids) - 1}"
 
     def _each(self, sql: str, frame: Frame) -> None:
+        """Runs a statement once for each row of the frame, with foreign keys deferred."""
         self.dialect.start_clock(self.connection)
         self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
         self.changed += self.connection.executemany(sql, frame.rows).rowcount
@@ -124,13 +128,13 @@ class SQLiteWrites(Writes):
         return separator.join(f"{self.ref('', name)} = ?" for name in frame.columns)
 
     def _collate(self, like: Column, own: Column) -> str:
-        """A foreign key compares by its parent's collation."""
+        """Returns a COLLATE clause if needed, since a foreign key uses its parent's collation."""
         if like.collation == own.collation:
             return ""
         return f" COLLATE {self.dialect.quote(like.collation or 'BINARY')}"
 
 
 def _is_uniform(values: Frame) -> bool:
-    """Python takes 1.0 for 1, but SQLite keeps them apart."""
+    """Whether all rows are the same. Floats never count, since Python takes 1.0 for 1."""
     same = values.rows.count(values.rows[0]) == len(values.rows)
     return same and float not in set(map(type, chain.from_iterable(values.rows)))
