@@ -1,4 +1,4 @@
-"""Pooled connections: one kind that can only read, and one for approved changes."""
+"""The connection pools: a read-only one, and one for approved changes."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,26 +9,22 @@ from sqlalchemy import URL, Engine, event, exc, make_url
 
 from bot.database.config import Limits
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.driver import Connection, Trouble
+from bot.database.dialects.interface.driver import Connection, FaultKind
 from bot.database.errors import Refused, Unavailable
 from bot.database.schema import Table
 from bot.i18n import _
 
-_ENGINES = {
-    "sqlite": ("sqlite", "SQLite"),
-    "postgresql": ("postgresql", "PostgreSQL"),
-    "postgres": ("postgresql", "PostgreSQL"),
-    "mysql": ("mysql", "MySQL"),
-    "mariadb": ("mysql", "MySQL"),
-    "mssql": ("mssql", "SQLServer"),
-}
+# By URL scheme, which is also the name of the engine's package and of its extra.
+_DIALECTS = {"sqlite": "SQLite", "postgresql": "PostgreSQL", "mysql": "MySQL", "mssql": "SQLServer"}
 
 
 class Connections:
+    """Lends connections, and translates the driver's errors into the gate's."""
+
     def __init__(self, url: str, write_url: str | None = None, limits: Limits | None = None):
         self.limits = limits or Limits()
-        self.url = _parse(url)
-        self.write_url = _parse(write_url) if write_url else self.url
+        self.url = make_url(url)
+        self.write_url = make_url(write_url) if write_url else self.url
         self.dialect = _dialect(self.url, self.limits)
         if type(_dialect(self.write_url, self.limits)) is not type(self.dialect):
             raise Refused(_("The write login is for another database than the read login."))
@@ -37,18 +33,22 @@ class Connections:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A read-only snapshot under the time limit, always rolled back."""
+        """Lends a connection in a read-only, time-limited transaction, and rolls it back."""
         with self._borrow(self._read_engine) as connection, self.explaining(None):
             self.dialect.begin_reading(connection)
             yield connection
 
     def writing(self) -> AbstractContextManager[Connection]:
-        """The caller begins and commits. Whatever is left open is rolled back."""
+        """Lends a write connection. The caller begins and commits; the rest is rolled back."""
         return self._borrow(self.write_engine)
 
     @contextmanager
     def explaining(self, tables: Iterable[Table] | None) -> Iterator[None]:
-        """Turns a driver's error into ours. With no tables given, any value may be masked."""
+        """Translates driver errors raised in the block.
+
+        Values are redacted from the message if one of `tables` has a masked column, or if `tables`
+        is None.
+        """
         try:
             yield
         except self.dialect.error as error:
@@ -62,18 +62,18 @@ class Connections:
     def _translate(self, error: Exception, tables: Iterable[Table] | None) -> Exception:
         fault = self.dialect.fault(error)
         match fault.kind:
-            case Trouble.LOST:
+            case FaultKind.LOST:
                 return Unavailable(_("The connection to the database was lost. Try again."))
-            case Trouble.TIMEOUT:
+            case FaultKind.TIMEOUT:
                 return Refused(
                     _(
                         "The query timed out after {seconds:g} s and was cancelled. Narrow it down."
                     ).format(seconds=self.limits.statement_timeout)
                 )
-            case Trouble.LOCKED | Trouble.CONFLICT:
+            case FaultKind.LOCKED | FaultKind.CONFLICT:
                 return Unavailable(_("Other work in the database holds a lock. Try again soon."))
         if tables is None:
-            return Refused(self.dialect.words(fault, discreet=True))
+            return Refused(self.dialect.error_text(fault, redact=True))
         return Refused(self.dialect.explain(error, tables))
 
     def _engine(self, url: URL, *, writes: bool) -> Engine:
@@ -92,7 +92,7 @@ class Connections:
             words = _("The database URL has an option that the driver does not take: {cause}")
             raise Refused(words.format(cause=error)) from None
         except (self.dialect.error, exc.DBAPIError) as error:
-            cause = self.dialect.fault(getattr(error, "orig", error)).words
+            cause = self.dialect.fault(getattr(error, "orig", error)).message
             raise Unavailable(
                 _("The database cannot be reached: {cause}").format(cause=cause.split("\n")[0])
             ) from None
@@ -108,27 +108,10 @@ class Connections:
             pooled.close()
 
 
-def _parse(url: str) -> URL:
-    try:
-        parsed = make_url(url)
-    except (exc.ArgumentError, ValueError):
-        raise Refused(
-            _("The database URL is malformed. It looks like postgresql://user:password@host/name.")
-        ) from None
-    # The rest of the password would pass for the host's name, and be shown.
-    if parsed.password and "@" in f"{parsed.host}{parsed.database}":
-        raise Refused(_("Write each @ in the database URL's password as %40."))
-    return parsed
-
-
 def _dialect(url: URL, limits: Limits) -> Dialect:
-    backend = url.get_backend_name()
-    if backend not in _ENGINES:
-        raise Refused(
-            _("The database URL must begin with sqlite, postgresql, mysql or mssql, not {name}.")
-            .format(name=backend)
-        )  # fmt: skip
-    package, name = _ENGINES[backend]
+    """Creates the URL's dialect. It is imported here so that only the driver in use is loaded."""
+    package = url.get_backend_name()
+    name = _DIALECTS[package]
     try:
         module = import_module(f"bot.database.dialects.{package}.dialect")
     except ModuleNotFoundError as missing:

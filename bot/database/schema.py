@@ -1,10 +1,17 @@
-"""Tables as the database's catalog describes them."""
+"""Table definitions as the database's catalog gives them, and helpers to look into them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from bot.database.effects import Action
+
+Names = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column's definition, and whether it is masked."""
+
     name: str
     type: str  # as the database spells it, with length, scale and sign
     nullable: bool = True
@@ -24,18 +31,20 @@ class Column:
 
 @dataclass(frozen=True)
 class TableName:
+    """A table's schema and name, spelled as in the catalog."""
+
     schema: str | None  # None on SQLite
     name: str
 
 
 @dataclass(frozen=True)
-class Listed:
-    """The little that is known of every table before it is loaded."""
+class TableEntry:
+    """A table or view in the catalog's listing, before its definition is loaded."""
 
     id: TableName
-    default: bool  # its bare name finds it
+    default: bool  # its name finds it without a schema
     view: str | None = None  # a view's SELECT; empty when the login may not see it
-    parents: tuple[TableName, ...] = ()  # those that it is a partition or an heir of
+    parents: tuple[TableName, ...] = ()  # tables that it is a partition of, or inherits from
     granted: bool = True  # the login may read at least a column of it
 
     @property
@@ -45,6 +54,8 @@ class Listed:
 
 @dataclass(frozen=True)
 class ForeignKey:
+    """A reference from a child table's columns to a parent table's."""
+
     child: TableName
     columns: tuple[str, ...]
     parent: TableName
@@ -56,13 +67,25 @@ class ForeignKey:
 
 
 @dataclass(frozen=True)
+class IndexDefinition:
+    """A unique index on expressions or on some rows only, in the database's own SQL."""
+
+    terms: tuple[str, ...]
+    where: str | None = None
+
+
+@dataclass(frozen=True)
 class Trigger:
+    """An enabled trigger and the events that fire it."""
+
     name: str
     events: frozenset[str]  # of "insert", "update", "delete"
 
 
 @dataclass(frozen=True)
 class Table:
+    """The definition of a table or view, and whether the policy hides it."""
+
     id: TableName
     label: str  # as people see it: the schema only when it is not the default one
     columns: tuple[Column, ...]
@@ -79,3 +102,35 @@ class Table:
     row_security: bool = False
     transactional: bool = True  # False for MyISAM and the like
     replaces_on_conflict: bool = False  # SQLite's ON CONFLICT REPLACE
+
+
+def names_of(table: Table) -> Names:
+    return tuple(column.name for column in table.columns)
+
+
+def columns_of(table: Table, names: Iterable[str]) -> list[Column]:
+    by_name = {column.name: column for column in table.columns}
+    return [by_name[name] for name in names]
+
+
+def key_of(table: Table) -> Names:
+    """Returns the columns that identify a row, or none if the table allows duplicate rows."""
+    if table.primary_key:
+        return table.primary_key
+    required = {column.name for column in table.columns if not column.nullable}
+    return next((key for key in table.unique_keys if required.issuperset(key)), ())
+
+
+def identity(table: Table) -> Names:
+    """Returns the table's key, or all its columns if it has no key."""
+    return key_of(table) or names_of(table)
+
+
+def unique_keys(table: Table) -> list[Names]:
+    """Returns the primary key and every other unique key."""
+    return [key for key in dict.fromkeys((table.primary_key, *table.unique_keys)) if key]
+
+
+def triggers_on(table: Table, action: Action) -> list[str]:
+    """Returns the names of the triggers that the action fires."""
+    return [trigger.name for trigger in table.triggers if action.value in trigger.events]

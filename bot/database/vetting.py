@@ -1,24 +1,27 @@
-"""The first of two guards: what the parser can tell. The database is the second."""
+"""Vets a statement by parsing it. The database's own restrictions are the second guard."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeGuard
 
 from sqlglot import exp
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from bot.database.catalog.catalog import Schema
 from bot.database.config import Exposure
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.lineage import refusals
 from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import Relation
 from bot.database.lineage.writes import follow_write
-from bot.database.sql.calls import calls_in, forbidden_calls
+from bot.database.schema import Table
+from bot.database.sql.calls import RANDOM_FUNCTIONS, calls_in, forbidden_calls
+from bot.database.sql.fragment import Edits, SqlFragment
 from bot.database.sql.parsing import Parsed, claimed_action, parse, too_deep
-from bot.database.statement import Statement
 from bot.i18n import _
 
 _ROOTS: dict[Action, tuple[type[exp.Expr], ...]] = {
@@ -29,31 +32,50 @@ _ROOTS: dict[Action, tuple[type[exp.Expr], ...]] = {
 }
 _WRITES = (exp.Insert, exp.Update, exp.Delete, exp.Merge, exp.Create, exp.Drop, exp.Command)
 _VARIABLES = (exp.Parameter, exp.SessionParameter, exp.Placeholder)
-_CHOOSERS = (
+_ROW_FILTERS = (
     *(exp.Where, exp.Having, exp.Group, exp.Order, exp.Limit, exp.Offset, exp.Distinct),
     *(exp.From, exp.Join, exp.Table, exp.CTE),
 )
+_NAMED = (exp.Identifier, exp.Anonymous)
 # PostgreSQL's types that are a catalog's row, or look a name up in one; _ marks an array.
 _CATALOG_TYPE = re.compile(
     r"(?i)_?(pg_.*|reg(class|collation|namespace|oper|operator|proc|procedure|role|type))"
 )
-_RANDOM = frozenset(
-    """random rand randomblob random_bytes random_normal crypt_gen_random newid uuid uuid_short
-    sys_guid gen_random_uuid uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4
-    uuidv7""".split()  # noqa: SIM905
-)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A statement that has passed vetting, with the tables that it names."""
+
+    sql: str  # as given
+    body: str  # up to the end of its last token, so with no trailing semicolon or comment
+    tokens: Sequence[Token]  # their offsets are into `sql`
+    tree: exp.Expr
+    action: Action
+    target: Table | None  # the table that a write changes
+    target_node: exp.Table | None  # where the statement names it, with its alias
+    tables: tuple[Table, ...]  # every table and view named, the target too
+    sources: tuple[Table, ...]  # those named anywhere but as the target, and those under views
+    result: Relation  # the columns of a read, and which of them are masked
+
+    def fragment(self, edits: Edits | None = None) -> SqlFragment:
+        """The whole statement as a fragment, with `edits` applied to its text."""
+        return SqlFragment(self.body, self.tokens, edits or {})
 
 
 class Vetter:
+    """Checks a statement's kind, constructs, function calls, names and use of masked columns."""
+
     def __init__(self, dialect: Dialect, exposure: Exposure) -> None:
         self._dialect = dialect
         self._exposure = exposure
-        # A change is vetted when it is typed, previewed and applied. Nobody alters the tree.
+        # Parses are cached, as a change is vetted when typed, previewed and applied. The trees are
+        # shared, so they must not be modified.
         self._parse_short = lru_cache(maxsize=64)(partial(parse, dialect))
         self._parse_long = lru_cache(maxsize=1)(partial(parse, dialect))
 
     def vet(self, schema: Schema, sql: str, action: Action | None = None) -> Statement:
-        """Refuses all but one sound statement of that kind, or of any kind given None."""
+        """Vets one statement, or raises `Refused`. With `action`, it must be of that kind."""
         claimed = _check_kind(claimed_action(self._dialect, sql), action)
         parsed = self._parse_short(sql) if len(sql) < 2_000 else self._parse_long(sql)
         _check_constructs(parsed, claimed)
@@ -65,12 +87,14 @@ class Vetter:
         except RecursionError:
             raise too_deep() from None
         if self._dialect.calls_by_dot:
-            self._check_calls(schema, {Call(None, name) for name in lineage.fields}, claimed)
+            self._check_calls(
+                schema, {FunctionCall(None, name) for name in lineage.fields}, claimed
+            )
             self._check_row_types(schema, parsed.tree)
         self._check_nothing_missed(lineage, parsed)
         return statement
 
-    def _check_calls(self, schema: Schema, calls: set[Call], action: Action) -> None:
+    def _check_calls(self, schema: Schema, calls: set[FunctionCall], action: Action) -> None:
         writes, permitted = action != Action.SELECT, self._exposure.functions
         found = forbidden_calls(self._dialect, schema.connection, calls, permitted, writes=writes)
         if found:
@@ -82,18 +106,18 @@ class Vetter:
             )
 
     def _check_row_types(self, schema: Schema, tree: exp.Expr) -> None:
-        """Each table is a type too, and NULL::t would tell a hidden one's columns."""
+        """Refuses a hidden table used as a type, since NULL::t would reveal its columns."""
         for node in tree.find_all(exp.DataType):
             kind = node.args.get("kind")
             if node.this == exp.DataType.Type.USERDEFINED and kind:
                 name = kind if isinstance(kind, str) else kind.name
                 if _CATALOG_TYPE.fullmatch(name) or schema.hides(name.lstrip("_")):
-                    # In the server's own words for a missing type.
+                    # This is the server's message for a missing type, so it reveals nothing.
                     written = node.parent.sql("postgres") if _is_array(node.parent) else node.sql()
                     raise Refused(f'type "{written}" does not exist')
 
     def _check_nothing_missed(self, lineage: Lineage, parsed: Parsed) -> None:
-        """A subquery or a masked name that the parser took for something else is refused."""
+        """Refuses a subquery or a masked name that the lineage walk did not reach."""
         selects = sum(token.token_type == TokenType.SELECT for token in parsed.tokens)
         if selects > len(lineage.selects):
             raise refusals.unsupported(parsed.tree)
@@ -111,9 +135,6 @@ class Vetter:
                     raise refusals.masked(exp.column(token.text))
 
 
-_NAMED = (exp.Identifier, exp.Anonymous)
-
-
 def _is_array(node: exp.Expr | None) -> TypeGuard[exp.DataType]:
     return isinstance(node, exp.DataType) and node.is_type("array")
 
@@ -121,6 +142,7 @@ def _is_array(node: exp.Expr | None) -> TypeGuard[exp.DataType]:
 def _follow(
     schema: Schema, lineage: Lineage, sql: str, parsed: Parsed, action: Action
 ) -> Statement:
+    """Resolves the statement's names, and builds the `Statement` from what they refer to."""
     node, target, result = None, None, Relation()
     if action == Action.SELECT:
         result = lineage.query(parsed.tree)
@@ -157,6 +179,7 @@ def _check_kind(claimed: Action | None, wanted: Action | None) -> Action:
 
 
 def _check_constructs(parsed: Parsed, action: Action) -> None:
+    """Refuses syntax that writes, locks or reads state beyond the statement's own kind."""
     tree = parsed.tree
     if not isinstance(tree, _ROOTS[action]):
         raise refusals.unsupported(tree)
@@ -182,7 +205,7 @@ def _check_constructs(parsed: Parsed, action: Action) -> None:
 
 
 def _check_choice_of_rows(tree: exp.Expr) -> None:
-    """A random value may be stored, but may not decide which rows change."""
+    """Refuses a write whose rows are chosen at random. Storing a random value is allowed."""
     for clause in tree.walk(prune=_chooses_rows):
         if _chooses_rows(clause) and any(map(_is_random, clause.walk())):
             raise Refused(
@@ -191,9 +214,9 @@ def _check_choice_of_rows(tree: exp.Expr) -> None:
 
 
 def _chooses_rows(node: exp.Expr) -> bool:
-    return isinstance(node, _CHOOSERS) or node.arg_key == "using"
+    return isinstance(node, _ROW_FILTERS) or node.arg_key == "using"
 
 
 def _is_random(node: exp.Expr) -> bool:
-    called = isinstance(node, exp.Anonymous) and node.name.lower() in _RANDOM
+    called = isinstance(node, exp.Anonymous) and node.name.lower() in RANDOM_FUNCTIONS
     return called or isinstance(node, exp.TableSample)

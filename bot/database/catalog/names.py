@@ -1,4 +1,4 @@
-"""The names of all tables, and which of them the policy lets exist."""
+"""Resolves table names, and matches them against the policy's `hide` and `expose`."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,36 +7,38 @@ from sqlglot import exp
 
 from bot.database.config import Exposure
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.schema import Listed, TableName
+from bot.database.schema import TableEntry, TableName
 
 
 def spellings(name: TableName) -> set[str]:
-    """The ways in which a policy may write the name, in lower case."""
+    """Returns the ways in which a policy may write the name, in lower case."""
     return {name.name.lower(), f"{name.schema or 'main'}.{name.name}".lower()}
 
 
-class Directory:
-    def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[Listed]) -> None:
+class TableNames:
+    """An index of the catalog's listing, by name and by inheritance."""
+
+    def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[TableEntry]) -> None:
         self._dialect = dialect
         self._hide = {name.lower() for name in exposure.hide}
         self._expose = None if exposure.expose is None else {n.lower() for n in exposure.expose}
-        self._reserved = exposure.reserved_schemas if dialect.name == "postgresql" else ()
+        self._reserved = exposure.reserved_schemas if dialect.may_hold_store else ()
         self.listing = listing
         self.by_id = {entry.id: entry for entry in listing}
-        self._by_spelling: dict[str, list[Listed]] = defaultdict(list)
-        self._heirs: dict[TableName, list[TableName]] = defaultdict(list)
+        self._by_spelling: dict[str, list[TableEntry]] = defaultdict(list)
+        self._children: dict[TableName, list[TableName]] = defaultdict(list)
         for entry in listing:
             for spelling in spellings(entry.id):
                 self._by_spelling[spelling].append(entry)
             for parent in entry.parents:
-                self._heirs[parent].append(entry.id)
+                self._children[parent].append(entry.id)
 
-    def matching(self, name: str) -> list[Listed]:
-        """What a name in the policy stands for: a bare one, that table in every schema."""
+    def matching(self, name: str) -> list[TableEntry]:
+        """Returns the entries that a policy's name matches. A bare name matches in any schema."""
         return self._by_spelling.get(name.lower(), [])
 
-    def find(self, node: exp.Table, home: str | None = None) -> Listed | None:
-        """What the server takes a table's name for, inside a view of schema `home` if given."""
+    def find(self, node: exp.Table, view_schema: str | None = None) -> TableEntry | None:
+        """Resolves a name as the server does, within a view in `view_schema` if that is given."""
         dialect = self._dialect
         if node.catalog or not isinstance(node.this, exp.Identifier):
             return None
@@ -46,21 +48,24 @@ class Directory:
             schema = dialect.key_of(node.args["db"])
             found = [entry for entry in found if dialect.key(entry.id.schema or "main") == schema]
         else:
-            at_home = [e for e in found if dialect.views_look_at_home and e.id.schema == home]
-            found = at_home or [entry for entry in found if entry.default]
+            in_view_schema = [
+                e for e in found if dialect.views_prefer_own_schema and e.id.schema == view_schema
+            ]
+            found = in_view_schema or [entry for entry in found if entry.default]
         if len(found) > 1:  # names that differ in case alone, on a server that tells them apart
             found = [e for e in found if e.id.name == name and node.db in ("", e.id.schema)]
         return found[0] if len(found) == 1 else None
 
     def family(self, name: TableName) -> list[TableName]:
-        """The table, and those that share rows with it through partitioning or inheritance."""
+        """Returns the table and those that share its rows by partitioning or inheritance."""
         return [name, *self._ancestors(name), *self._descendants(name)]
 
     def concealed(self, name: TableName) -> bool:
-        """Its rows may not be seen, not even through a view."""
+        """Whether the table's rows are hidden, even from views that read it."""
         return name.schema in self._reserved or _any_in(self.family(name), self._hide)
 
     def exposed(self, name: TableName) -> bool:
+        """Whether `expose` is unset, or lists the table or one of its ancestors."""
         return self._expose is None or _any_in([name, *self._ancestors(name)], self._expose)
 
     def _ancestors(self, name: TableName) -> Iterator[TableName]:
@@ -69,9 +74,9 @@ class Directory:
             yield from self._ancestors(parent)
 
     def _descendants(self, name: TableName) -> Iterator[TableName]:
-        for heir in self._heirs.get(name, ()):
-            yield heir
-            yield from self._descendants(heir)
+        for child in self._children.get(name, ()):
+            yield child
+            yield from self._descendants(child)
 
 
 def _any_in(names: Iterable[TableName], written: set[str]) -> bool:

@@ -1,4 +1,4 @@
-"""What a view reads, so that it can hide and mask no less than the tables under it."""
+"""Analyses what a view reads, so that it hides and masks as much as its tables do."""
 
 import re
 from collections.abc import Callable
@@ -6,29 +6,36 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from bot.database.catalog.names import Directory
+from bot.database.catalog.names import TableNames
 from bot.database.config import Exposure
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.driver import Connection
 from bot.database.errors import Refused
 from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import Privacy
-from bot.database.schema import Listed, Table
+from bot.database.schema import Table, TableEntry
 from bot.database.sql.calls import calls_in, forbidden_calls
 from bot.database.sql.parsing import parse
 
 
 @dataclass(frozen=True)
 class View:
+    """A view's parsed query and the tables that it reads directly."""
+
     tree: exp.Expr | None = None
-    reads: tuple[Listed, ...] = ()
+    reads: tuple[TableEntry, ...] = ()
     opaque: bool = True  # it may read more: through a function, or in SQL that we cannot follow
     reads_system: bool = False
 
 
 def analyse(
-    dialect: Dialect, exposure: Exposure, connection: Connection, directory: Directory, view: Listed
+    dialect: Dialect,
+    exposure: Exposure,
+    connection: Connection,
+    table_names: TableNames,
+    view: TableEntry,
 ) -> View:
+    """Parses a view's definition. One that cannot be parsed is opaque."""
     try:
         parsed = parse(dialect, view.view or "")
     except Refused:
@@ -42,7 +49,7 @@ def analyse(
     for node in parsed.tree.find_all(exp.Table):
         if not isinstance(node.this, exp.Identifier) or node.arg_key == "indexed":
             continue
-        if entry := directory.find(node, view.id.schema):
+        if entry := table_names.find(node, view.id.schema):
             reads.append(entry)
         elif node.db:
             opaque = True
@@ -55,7 +62,7 @@ def analyse(
 def column_privacy(
     dialect: Dialect, view: View, width: int, find: Callable[[exp.Table], Table | None]
 ) -> list[Privacy] | None:
-    """What each column gets from the tables under it; None if that cannot be followed."""
+    """Returns the privacy that each column inherits, or None if it cannot be traced."""
     if view.tree is None:
         return None
     try:
@@ -68,7 +75,7 @@ def column_privacy(
 
 
 class _ViewLineage(Lineage):
-    """A view's author may compute with a masked column. What comes of it is masked too."""
+    """Masks the result of computing with a masked column, where `Lineage` would refuse it."""
 
     def misused(self, node: exp.Expr, *, compared: bool = False) -> Privacy:
         return Privacy.BLENDED

@@ -1,4 +1,8 @@
-"""Plans and images as the store keeps them: versioned JSON that later releases must still open."""
+"""Plans and images as the store keeps them: versioned JSON that later releases must still open.
+
+Some keys differ from their fields: "late" is `runtime_values`, "loose" is `trigger_owned`, "seen"
+is `observed`, and "twins" is `duplicate_rows`.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,9 +12,10 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from bot.database.changes.delta import Delta, Frame
+from bot.database.changes.delta import Delta
 from bot.database.effects import Action
 from bot.database.errors import Refused
+from bot.database.frame import Frame
 from bot.database.schema import Table, TableName, Trigger
 from bot.i18n import _
 
@@ -20,14 +25,18 @@ Triggers = Mapping[TableName, Sequence[Trigger]]
 
 
 @dataclass(frozen=True)
-class Step:
+class PlanStep:
+    """One statement and the rows that it is expected to change."""
+
     sql: str
     deltas: Sequence[Delta]  # the statement's own first, then what its foreign keys do
 
 
 @dataclass(frozen=True)
 class Plan:
-    steps: Sequence[Step]
+    """What an approver agrees to: the steps, and the table definitions that they assume."""
+
+    steps: Sequence[PlanStep]
     shapes: dict[TableName, str]  # a digest of each written table's definition
     undo: bool = False  # each step writes its first delta; its SQL is only for people
     zone: str | None = None  # the time zone in which values were turned into text
@@ -40,7 +49,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Observed:
-    """What an apply found out that no preview can."""
+    """What a rolled-back apply found out that no preview can."""
 
     deltas: Sequence[Delta] = ()  # with the values that the database really stored
     triggers: Triggers = field(default_factory=dict)  # which the read login may be unable to see
@@ -48,14 +57,18 @@ class Observed:
 
 @dataclass(frozen=True)
 class Images:
+    """The rows before and after an applied change, by step. Undo and recovery read them."""
+
     steps: Sequence[Sequence[Delta]]
     zone: str | None = None
     transaction: Sequence[str] | None = None  # what the engine needs to look its status up
-    twins: Sequence[Delta] = ()  # keyless tables: `after` lists every twin of a changed row
+    duplicate_rows: Sequence[
+        Delta
+    ] = ()  # For keyless tables: `after` lists every row that equals a changed one.
 
 
 def shape_of(table: Table) -> str:
-    """Changes whenever the table's definition changes what a statement would do."""
+    """Returns a digest of the parts of a table's definition that affect what a statement does."""
     definition = (
         [(c.name, c.type, c.nullable, c.default, c.expression) for c in table.columns],
         [c.name for c in table.columns if c.identity or c.auto_updated],
@@ -85,7 +98,7 @@ def dump_plan(plan: Plan) -> bytes:
 def load_plan(data: bytes) -> Plan:
     found = _load(data)
     return Plan(
-        [Step(step["sql"], _deltas(step["deltas"])) for step in found["steps"]],
+        [PlanStep(step["sql"], _deltas(step["deltas"])) for step in found["steps"]],
         {TableName(schema, name): shape for schema, name, shape in found["shapes"]},
         found["undo"],
         found["zone"],
@@ -98,7 +111,7 @@ def dump_images(images: Images) -> bytes:
         steps=[_plain(step) for step in images.steps],
         zone=images.zone,
         transaction=images.transaction,
-        twins=_plain(images.twins),
+        twins=_plain(images.duplicate_rows),
     )
 
 
@@ -109,7 +122,7 @@ def load_images(data: bytes) -> Images:
 
 
 def _whole(image: Delta) -> Delta:
-    """An updated row is stored without a second copy of the columns that cannot have changed."""
+    """Fills in the unchanged columns of an update's `after`, which are not stored twice."""
     if image.action is not Action.UPDATE or image.after.columns == image.before.columns:
         return image
     return replace(image, after=image.before.beside(image.after).only(image.before.columns))
@@ -159,10 +172,10 @@ def _plain(deltas: Iterable[Delta]) -> list[dict[str, object]]:
             "before": _plain_frame(delta.before, delta.table),
             "after": _plain_frame(delta.after, delta.table),
             "assigned": delta.assigned,
-            "late": delta.late,
-            "loose": delta.loose,
+            "late": delta.runtime_values,
+            "loose": delta.trigger_owned,
             "via": delta.via,
-            "seen": delta.seen and _plain_frame(delta.seen, delta.table),
+            "seen": delta.observed and _plain_frame(delta.observed, delta.table),
         }
         for delta in deltas
     ]
@@ -186,7 +199,7 @@ def _deltas(found: Any) -> list[Delta]:
 
 
 def _plain_frame(frame: Frame, table: TableName) -> dict[str, object]:
-    """All values in one list, row after row: a list for each row would take twice the time."""
+    """Flattens the rows into one list, which is twice as fast as a list for each row."""
     values = list(chain.from_iterable(frame.rows))
     # Only SQLite, which has no schemas, gives bytes. In JSON they are hex digits in a list of one.
     blobs = table.schema is None and bytes in set(map(type, values))

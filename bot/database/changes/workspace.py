@@ -1,38 +1,45 @@
-"""One transaction's view of the rows, with what earlier statements would do laid over it."""
+"""Reads rows for a change, as its earlier statements would leave them."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from itertools import compress
 from operator import itemgetter
 
 from bot.database.catalog.catalog import Schema
-from bot.database.changes.delta import (
-    Delta,
-    Frame,
+from bot.database.changes.delta import Delta
+from bot.database.changes.formats import Triggers
+from bot.database.dialects.interface.dialect import Dialect
+from bot.database.dialects.interface.writes import Writes
+from bot.database.effects import Action
+from bot.database.errors import Refused
+from bot.database.frame import Frame, Values, estimate_bytes, having, pair_up, without
+from bot.database.schema import (
+    Column,
     Names,
-    Values,
+    Table,
+    TableName,
     columns_of,
     identity,
     key_of,
     names_of,
 )
-from bot.database.changes.formats import Triggers
-from bot.database.config import Limits
-from bot.database.dialects.interface.writes import Writes, weigh
-from bot.database.effects import Action
-from bot.database.errors import Refused
-from bot.database.schema import Column, Table, TableName
 from bot.i18n import _
 
 
 class Workspace:
-    def __init__(self, writes: Writes, schema: Schema, limits: Limits, triggers: Triggers) -> None:
-        """`triggers`: those that the other login saw."""
+    """One transaction's access to tables and rows, within the change's limits.
+
+    In a preview nothing is written, so lookups apply the deltas in `earlier` to what they read.
+    """
+
+    def __init__(
+        self, dialect: Dialect, writes: Writes, schema: Schema, triggers: Triggers
+    ) -> None:
+        """`triggers` are those that the other login saw, which this one may be unable to see."""
+        self.dialect = dialect
         self.writes = writes
         self.schema = schema
-        self.limits = limits
+        self.limits = limits = dialect.limits
         self.earlier: list[Delta] = []  # forecast, but not run: empty during an apply
         self.whole_rows = True  # False where neither an image nor a later statement needs them
         self._triggers = triggers if writes.hides_triggers else {}
@@ -40,6 +47,7 @@ class Workspace:
         self._bytes_left = limits.max_image_bytes
 
     def table(self, name: TableName) -> Table:
+        """Returns a table's definition, refusing one that is missing or hidden."""
         table = self.schema.table(name)
         if table is None or table.hidden:
             raise Refused(_("A table of this change no longer exists."))
@@ -48,11 +56,12 @@ class Workspace:
         return table
 
     def count(self, rows: int) -> None:
-        """Charge rows to the change's limit."""
+        """Counts rows against the change's limit."""
         self.require_room(rows)
         self.rows_left -= rows
 
     def require_room(self, rows: int) -> None:
+        """Refuses the change if this many more rows would exceed its limit."""
         if rows > self.rows_left:
             raise Refused(
                 _(
@@ -62,9 +71,10 @@ class Workspace:
             )
 
     def select(self, sql: str, images: int = 0, sized: bool = False) -> list[Values]:
-        """`images`: how many times the rows will be kept, which counts against the size limit.
+        """Runs a query and returns its rows.
 
-        `sized`: each row ends with the bytes of the columns that it leaves out.
+        `images` is how many copies of the rows will be stored; they count against the size limit.
+        With `sized`, each row ends with the bytes of the columns that it leaves out.
         """
         rows: list[Values] = []
         with closing(self.writes.fetch(sql)) as chunks:
@@ -72,7 +82,7 @@ class Workspace:
                 rows += chunk
                 if images and not self.writes.locking:
                     unread = sum(map(itemgetter(-1), chunk)) if sized else 0
-                    self._charge(images * (weigh(chunk) + unread))
+                    self._charge(images * (estimate_bytes(chunk) + unread))
         return rows
 
     def find(
@@ -85,9 +95,10 @@ class Workspace:
         only: Names | None = None,
         images: int = 0,
     ) -> Frame:
-        """The rows whose named columns equal one of the values, as SQL compares them.
+        """Returns the rows whose named columns equal one of the values, as SQL compares them.
 
-        `like`: the columns that the values come from. Stops soon after the row limit.
+        `like` holds the columns that the values come from, and `only` those to return. Reading
+        stops soon after the row limit.
         """
         wanted = list(dict.fromkeys(values))
         like = like or columns_of(table, names)
@@ -104,15 +115,22 @@ class Workspace:
         found = self._overlaid(table, Frame(columns, rows), names, wanted)
         return found.only(only) if only else found
 
-    def twins(self, table: Table, like: Frame, locate: bool = False) -> Frame:
-        """Every row that has exactly the values of one of these. Reads the whole table."""
+    def duplicate_rows(self, table: Table, like: Frame, locate: bool = False) -> Frame:
+        """Returns every row that has exactly the values of one in `like`. Scans the whole table.
+
+        With `locate`, the engine's locator columns are appended.
+        """
         columns = table.columns + (self.writes.locator if locate else ())
         names = tuple(column.name for column in columns)
         items = self.writes.exact_list("t", columns)
         wanted = list(dict.fromkeys(like.rows))
         rows: list[Values] = []
         for batch in self.writes.batches(wanted):
-            test = self.writes.twin_test(table, like.columns, batch) if like.columns else "1 = 1"
+            test = (
+                self.writes.duplicates_condition(table, like.columns, batch)
+                if like.columns
+                else "1 = 1"
+            )
             found = self.select(
                 self.writes.query(items, f"{self.writes.name(table)} t WHERE {test}")
             )
@@ -122,11 +140,14 @@ class Workspace:
     def current(
         self, table: Table, like: Frame, only: Names | None = None
     ) -> Sequence[Values | None]:
-        """For each of these rows, the row that now has its identity. `only` includes the key."""
+        """Returns the current version of each row in `like`, or None for one that is gone.
+
+        `only` must include the key.
+        """
         names = key_of(table) or like.columns
         wanted = like.pick(names)
         if not key_of(table):
-            return pair_up(wanted, self.twins(table, like), names)
+            return pair_up(wanted, self.duplicate_rows(table, like), names)
         found = self.find(table, names, wanted, only=only)
         keys = found.pick(names)
         if keys == wanted:
@@ -137,6 +158,7 @@ class Workspace:
         return [delta for delta in self.earlier if delta.table == table.id]
 
     def _overlaid(self, table: Table, found: Frame, names: Names, wanted: list[Values]) -> Frame:
+        """Applies the earlier statements' deltas to rows that were read from the database."""
         earlier = self.earlier_on(table)
         values = set(wanted) if earlier else set()
         for delta in earlier:
@@ -160,32 +182,8 @@ class Workspace:
             )
 
 
-def having(frame: Frame, names: Names, values: Iterable[Values]) -> list[Values]:
-    return list(compress(frame.rows, map(set(values).__contains__, frame.pick(names))))
-
-
-def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
-    """The frame's rows, less one for each row of `gone` that agrees on the named columns."""
-    left = Counter(gone.pick(names))
-    kept = []
-    for row, values in zip(frame.rows, frame.pick(names), strict=True):
-        if left.get(values):
-            left[values] -= 1
-        else:
-            kept.append(row)
-    return kept
-
-
-def pair_up(wanted: Sequence[Values], among: Frame, names: Names) -> list[Values | None]:
-    """For each wanted value a row that has it in the named columns, using no row twice."""
-    spare: dict[Values, list[Values]] = {}
-    for values, row in zip(reversed(among.pick(names)), reversed(among.rows), strict=True):
-        spare.setdefault(values, []).append(row)
-    return [rows.pop() if (rows := spare.get(values)) else None for values in wanted]
-
-
 def whole_result(table: Table, delta: Delta) -> Frame:
-    """The rows that an insert or update leaves, with NULL for what is not known yet."""
+    """Returns the rows that an insert or update leaves, with NULL for run-time values."""
     known = delta.before.beside(delta.after) if delta.before.rows else delta.after
     unknown = tuple(name for name in names_of(table) if not delta.knows((name,)))
     return known.beside(Frame(unknown, [(None,) * len(unknown)] * len(delta))).only(names_of(table))

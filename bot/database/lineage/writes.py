@@ -1,4 +1,4 @@
-"""The one table that a write changes, and the rules that only writes have."""
+"""Finds the one table that a write changes, and checks the rules that only writes have."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from sqlglot import exp
 from bot.database.errors import Refused
 from bot.database.lineage import refusals
 from bot.database.lineage.query import Lineage
-from bot.database.lineage.scope import Output, Relation, Scope, Source
+from bot.database.lineage.scope import OutputColumn, Relation, Scope, Source
 from bot.database.schema import Table
 from bot.i18n import _
 
@@ -53,7 +53,10 @@ def _insert(lineage: Lineage, tree: exp.Insert, scope: Scope, outer: Scope) -> N
 
 
 def _check_matching(tree: exp.Insert, conflict: exp.Expr, table: Table) -> None:
-    """An upsert on a masked key compares it with each new row, which for many rows is a join."""
+    """Refuses an upsert on a masked key, unless it has one row and the key is no secret.
+
+    An upsert compares the key with each new row, which for many rows amounts to a join.
+    """
     keys = {name.lower() for key in (table.primary_key, *table.unique_keys) for name in key}
     for listed in (tree.this.expressions, conflict.args.get("conflict_keys")):
         if listed:
@@ -68,9 +71,9 @@ def _upsert(
     lineage: Lineage, conflict: exp.Expr, rows: exp.Expr | None, table: Table, scope: Scope
 ) -> None:
     # The proposed row comes from the statement, so nothing in it is masked.
-    proposed = Relation(tuple(Output(lineage.dialect.key(c.name)) for c in table.columns))
+    proposed = Relation(tuple(OutputColumn(lineage.dialect.key(c.name)) for c in table.columns))
     scope.sources.append(Source("excluded", proposed))
-    if lineage.dialect.name == "mysql" and rows:
+    if lineage.dialect.upsert_sees_source and rows:
         if rows.alias:
             scope.sources.append(Source(rows.alias.lower(), Relation(open=True)))
         elif isinstance(rows, exp.Select):
@@ -90,7 +93,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
         raise _several_targets()
     # In MySQL and T-SQL the target may only point at one of the FROM items.
     items = [tree.this, *more] if tree.this else list(more)
-    pointer = wanted[0] if lineage.dialect.name in ("mysql", "mssql") else None
+    pointer = wanted[0] if lineage.dialect.target_in_from else None
     if pointer is tree.this and pointer and _pointed_at(lineage, pointer, more):
         if pointer.args.get("joins"):
             raise _several_targets()
@@ -98,7 +101,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
     elif not tree.this:
         items = wanted
     conditions = lineage.add_sources(items, scope)
-    if isinstance(tree, exp.Update) and lineage.dialect.name == "mysql":
+    if isinstance(tree, exp.Update) and lineage.dialect.updates_joined_table:
         target = _assigned_table(lineage, tree, items)
     else:
         target = _real(lineage, (pointer and _pointed_at(lineage, pointer, items)) or wanted[0])
@@ -112,6 +115,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
 
 
 def _follow_where(lineage: Lineage, tree: exp.Expr, scope: Scope) -> None:
+    """Follows the WHERE, and refuses one that names no column of the statement's tables."""
     before = scope.mentions
     lineage.use(filter(None, [tree.args.get("where")]), scope)
     if scope.mentions == before:
@@ -127,11 +131,13 @@ def _follow_assignments(lineage: Lineage, node: exp.Expr, scope: Scope) -> None:
 
 
 def _follow_rest(lineage: Lineage, node: exp.Expr, scope: Scope, done: tuple[str, ...]) -> None:
+    """Follows the node's clauses other than those in `done`."""
     skipped = (*done, "with_", "returning")
     lineage.use([part for part in node.iter_expressions() if part.arg_key not in skipped], scope)
 
 
 def _assigned(node: exp.Expr) -> Iterator[exp.Column]:
+    """Yields the columns that a SET list assigns."""
     for assignment in node.expressions:
         if not isinstance(assignment, exp.EQ):
             raise refusals.unsupported(assignment)
@@ -145,7 +151,7 @@ def _assigned(node: exp.Expr) -> Iterator[exp.Column]:
 
 
 def _assigned_table(lineage: Lineage, tree: exp.Update, items: list[exp.Expr]) -> Named:
-    """MySQL updates whichever of the joined tables the SET names."""
+    """Finds the target of a MySQL UPDATE: the joined table whose columns the SET names."""
     joined = [named for named in lineage.tables if any(named[0] is t for t in _joined(items))]
     owners = {}
     for column in _assigned(tree):
@@ -166,11 +172,12 @@ def _assigned_table(lineage: Lineage, tree: exp.Update, items: list[exp.Expr]) -
 
 
 def _pointed_at(lineage: Lineage, pointer: exp.Expr, items: list[exp.Expr]) -> exp.Table | None:
+    """Finds the FROM item that the target refers to, as in `DELETE o FROM orders o`."""
     if pointer.alias:
         return None
     tables, name = list(_joined(items)), pointer.name.lower()
     matches = [table for table in tables if table.alias_or_name.lower() == name]
-    if not matches and lineage.dialect.name == "mssql":
+    if not matches and lineage.dialect.target_skips_alias:
         matches = [table for table in tables if table.name.lower() == name]
     if len(matches) > 1 or any(pointer.text("db") not in ("", table.db) for table in matches):
         raise refusals.unsupported(pointer)
@@ -178,7 +185,7 @@ def _pointed_at(lineage: Lineage, pointer: exp.Expr, items: list[exp.Expr]) -> e
 
 
 def _joined(items: list[exp.Expr]) -> Iterator[exp.Table]:
-    """The tables of a FROM clause, without those inside its subqueries."""
+    """Yields the tables of a FROM clause, without those inside its subqueries."""
     for item in items:
         for node in item.walk(prune=lambda inner: isinstance(inner, exp.Select)):
             if isinstance(node, exp.Table):
@@ -186,6 +193,7 @@ def _joined(items: list[exp.Expr]) -> Iterator[exp.Table]:
 
 
 def _real(lineage: Lineage, node: exp.Expr) -> Named:
+    """Returns the table that the node names, refusing any other kind of source."""
     for named in lineage.tables:
         if named[0] is node:
             return named
@@ -198,7 +206,7 @@ def _check_column(lineage: Lineage, name: exp.Expr, table: Table) -> None:
 
 
 def _source(table: Table) -> Source:
-    return Source(None, Relation(tuple(Output(column.name) for column in table.columns)))
+    return Source(None, Relation(tuple(OutputColumn(column.name) for column in table.columns)))
 
 
 def _several_targets() -> Refused:

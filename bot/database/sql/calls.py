@@ -1,19 +1,36 @@
-"""Which functions a statement calls, and whether it may."""
+"""Finds the functions that a statement calls, and decides which are forbidden."""
 
 from collections.abc import Collection, Iterable
 
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import Connection
 from bot.database.sql.parsing import Parsed
 
+RANDOM_FUNCTIONS = frozenset(
+    """random rand randomblob random_bytes random_normal crypt_gen_random newid uuid uuid_short
+    sys_guid gen_random_uuid uuid_generate_v1 uuid_generate_v1mc uuid_generate_v4 uuidv4
+    uuidv7""".split()  # noqa: SIM905
+)
+# Functions whose result may differ between a preview and its apply.
+VOLATILE_FUNCTIONS = RANDOM_FUNCTIONS | frozenset(
+    """now clock_timestamp statement_timestamp transaction_timestamp timeofday curdate curtime
+    sysdate getdate getutcdate sysdatetime sysutcdatetime sysdatetimeoffset gen_random_bytes
+    gen_salt newsequentialid nextval user""".split()  # noqa: SIM905
+)
+# Reserved on every engine, so never a function's name. Leaving them out saves a round trip.
+_SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "values", "where"])
 
-def calls_in(dialect: Dialect, parsed: Parsed) -> set[Call]:
-    """Every name before a parenthesis. Tokens miss no call, whatever the parser made of it."""
+
+def calls_in(dialect: Dialect, parsed: Parsed) -> set[FunctionCall]:
+    """Returns every name that precedes a parenthesis.
+
+    It reads the tokens, since the parser turns some calls into other nodes.
+    """
     tokens = parsed.tokens
-    calls: set[Call] = set()
+    calls: set[FunctionCall] = set()
     places = [
         at
         for at in range(len(tokens) - 1)
@@ -30,19 +47,22 @@ def calls_in(dialect: Dialect, parsed: Parsed) -> set[Call]:
         in_from = node is not None and isinstance(node.parent, exp.Table | exp.Lateral)
         qualified = at > 1 and tokens[at - 1].token_type == TokenType.DOT
         schema = _key(dialect, tokens[at - 2]) if qualified else None
-        calls.add(Call(schema, _key(dialect, tokens[at]), node is not None, in_from))
+        calls.add(FunctionCall(schema, _key(dialect, tokens[at]), node is not None, in_from))
     return calls
 
 
 def forbidden_calls(
     dialect: Dialect,
     connection: Connection,
-    calls: Iterable[Call],
+    calls: Iterable[FunctionCall],
     permitted: Collection[str],
     *,
     writes: bool,
-) -> list[Call]:
-    """`permitted` holds the policy's names: "function" or "schema.function"."""
+) -> list[FunctionCall]:
+    """Returns the calls that neither the engine nor the policy allows.
+
+    `permitted` holds the policy's names, as "function" or "schema.function".
+    """
     names = {name.lower() for name in permitted}
     asked = [
         call
@@ -52,10 +72,6 @@ def forbidden_calls(
     ]
     found = dialect.forbidden(connection, asked, writes=writes) if asked else []
     return sorted(found, key=lambda call: call.name)
-
-
-# Reserved on every engine, so never a function's name. Leaving them out saves a round trip.
-_SYNTAX = frozenset(["and", "as", "from", "in", "not", "on", "or", "select", "values", "where"])
 
 
 def _is_name(token: Token) -> bool:

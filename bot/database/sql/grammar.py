@@ -1,4 +1,4 @@
-"""sqlglot's parser, brought closer to how the servers read SQL."""
+"""Adjusts sqlglot's parser to read SQL as the servers do."""
 
 import re
 from collections.abc import Sequence
@@ -9,12 +9,14 @@ from sqlglot import exp
 from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 
+from bot.database.dialects.interface.dialect import Dialect
+
 # The parser reserves these everywhere, but some engine takes each for a column's name.
 _UNRESERVED = frozenset(
     """alter anti asof charset cube drop fetch glob grant ilike interval lateral lock offset
     qualify regexp revoke rlike rollback rollup semi tablesample window xor""".split()  # noqa: SIM905
 )
-# No keyword of those can be followed by one of these, but a name can.
+# These tokens can follow a name, but none of the keywords above.
 _AFTER_A_NAME = frozenset(
     TokenType[kind]
     for kind in """COMMA R_PAREN DOT DCOLON EQ NEQ LT LTE GT GTE STAR SLASH DPIPE IS IN BETWEEN LIKE
@@ -22,32 +24,27 @@ _AFTER_A_NAME = frozenset(
     SENTINEL""".split()  # noqa: SIM905
 )
 _BEFORE_A_KEYWORD = (TokenType.DCOLON, TokenType.ALIAS, TokenType.WITH)  # a type; WITH ROLLUP
-# Words of a write that the parser does not know. They stay among the statement's tokens.
-_MODIFIERS = {
-    "postgres": r"(?i)\boverriding\s+(?:system|user)\s+value\b",
-    "mysql": r"(?i)\A\s*(?:update((?:\s+(?:low_priority|ignore)(?![\w$]))+)"
-    r"|delete((?:\s+(?:low_priority|quick|ignore)(?![\w$]))+)|delete\s+[\w\x01\x02]+(\.\*))",
-}
 _PLAIN_VALUES = (TokenType.NUMBER, TokenType.STRING, TokenType.NULL)
 _ITEM_ENDS = (TokenType.COMMA, TokenType.R_PAREN)
 
 
 def parse_tokens(
-    grammar: str, tokens: list[Token], text: str, outline: str
+    dialect: Dialect, tokens: list[Token], text: str, outline: str
 ) -> list[exp.Expr | None]:
-    """Raises RecursionError for SQL that is too deep or too tangled."""
+    """Parses the tokens. Raises RecursionError for SQL that is too deep or too complex."""
     for at in range(1, len(tokens)):
         if tokens[at].token_type not in _PLAIN_VALUES and _is_name(tokens, at, text):
             tokens[at].token_type = TokenType.VAR
             tokens[at].text = text[tokens[at].start : tokens[at].end + 1]
-    modifiers = re.finditer(_MODIFIERS[grammar], outline) if grammar in _MODIFIERS else ()
+    # The parser does not see the modifiers, but they stay in `tokens`.
+    modifiers = re.finditer(dialect.write_modifiers, outline) if dialect.write_modifiers else ()
     skipped = {at for found in modifiers for at in range(*found.span(found.lastindex or 0))}
     kept = [token for token in tokens if token.start not in skipped]
-    return _parser(grammar)(dialect=grammar).parse(kept, text)
+    return _parser(dialect.grammar)(dialect=dialect.grammar).parse(kept, text)
 
 
 def _is_name(tokens: Sequence[Token], at: int, text: str) -> bool:
-    """Whether this is a word that can only be a name here, whatever else it may mean."""
+    """Whether this keyword can only be a name in this position."""
     word, before = text[tokens[at].start : tokens[at].end + 1].lower(), tokens[at - 1].token_type
     if not word.isidentifier():
         return False
@@ -63,7 +60,9 @@ def _is_name(tokens: Sequence[Token], at: int, text: str) -> bool:
     return word in _UNRESERVED and after in _AFTER_A_NAME and before not in _BEFORE_A_KEYWORD
 
 
-class _Adjusted(Parser):
+class _AdjustedParser(Parser):
+    """A mixin that limits backtracking, reads a bare VALUES, and speeds up long lists."""
+
     _reread = 0
 
     def _retreat(self, index: int) -> None:
@@ -87,14 +86,15 @@ class _Adjusted(Parser):
         return self._plain_item() or super()._parse_select_or_expression(alias)
 
     def _plain_item(self) -> exp.Expr | None:
-        """Spares each value of a long list the descent through every level of precedence."""
+        """Parses a literal in a list directly, skipping the levels of operator precedence."""
         plain = self._curr.token_type in _PLAIN_VALUES and self._next.token_type in _ITEM_ENDS
         return self._parse_primary() if plain else None
 
 
 @cache
 def _parser(grammar: str) -> type[Parser]:
+    """Returns a parser class that keeps every function call as it was written."""
     base = sqlglot.Dialect.get_or_raise(grammar).parser_class
     # sqlglot's own builders drop or rewrite arguments, and read f(a -> 'b') as a lambda.
     lambdas = {kind: build for kind, build in base.LAMBDAS.items() if kind != TokenType.ARROW}
-    return type("LiteralParser", (_Adjusted, base), {"FUNCTIONS": {}, "LAMBDAS": lambdas})
+    return type("LiteralParser", (_AdjustedParser, base), {"FUNCTIONS": {}, "LAMBDAS": lambdas})

@@ -1,4 +1,4 @@
-"""A driver's error in terms that every engine shares."""
+"""Row streams and errors, in terms that every driver shares."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ BATCH_ROWS, BATCH_BYTES = 2_000, 2_000_000
 
 
 @dataclass(frozen=True)
-class Stream:
+class RowStream:
     """A result that arrives in batches of bounded size."""
 
     names: Sequence[str]
@@ -31,6 +31,7 @@ def rows(
     sql: str,
     parameters: Sequence[object] | Mapping[str, object] | None = None,
 ) -> list[tuple[Any, ...]]:
+    """Runs a statement and returns all its rows."""
     with closing(connection.cursor()) as cursor:
         if parameters is None:
             cursor.execute(sql)
@@ -40,7 +41,7 @@ def rows(
 
 
 def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
-    """The first `most` rows, in batches that shrink while the rows are large."""
+    """Yields the first `most` rows, in batches that are smaller when the rows are large."""
     source, count = islice(source, most), 1
     while batch := list(islice(source, count)):
         yield batch
@@ -48,7 +49,9 @@ def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
         count = max(1, min(BATCH_ROWS, count * 4, BATCH_BYTES // (widest + 1)))
 
 
-class Trouble(Enum):
+class FaultKind(Enum):
+    """The classes of driver error that the gate treats differently."""
+
     LOST = auto()  # the connection is gone
     TIMEOUT = auto()
     LOCKED = auto()  # waited too long for a lock
@@ -58,12 +61,17 @@ class Trouble(Enum):
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Trouble
+    """A driver's error, classified."""
+
+    kind: FaultKind
     code: str
-    words: str
-    discreet: str | None  # the words without any value from a row; None if there is no telling
+    message: str
+    redacted: str | None  # the message without row values; None if they cannot be removed
 
 
-def without_quoted(words: str) -> str:
-    """Cuts from the first quote to the end: a value may hold quotes, or be cut short itself."""
-    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, words)
+def without_quoted(message: str) -> str:
+    """Masks a message from its first quote or colon to its end.
+
+    The closing quote cannot be trusted: a value may hold quotes, or be cut short.
+    """
+    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, message)

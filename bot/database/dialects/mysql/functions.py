@@ -1,12 +1,13 @@
 """Which functions a statement may call on MySQL and MariaDB.
 
-A loadable function can do anything and no ordinary login can list them, so built-ins are named.
+Built-ins are listed by name, since a loadable function can do anything and no ordinary login can
+list those.
 """
 
 import re
 from collections.abc import Collection
 
-from bot.database.dialects.interface.dialect import Call
+from bot.database.dialects.interface.dialect import FunctionCall
 from bot.database.dialects.interface.driver import Connection, rows
 
 _NAMES = """
@@ -41,7 +42,8 @@ SELECT lower(routine_name) FROM information_schema.routines
 WHERE routine_schema = database() AND routine_type = 'FUNCTION'"""
 
 
-def forbidden(connection: Connection, calls: Collection[Call]) -> list[Call]:
+def forbidden(connection: Connection, calls: Collection[FunctionCall]) -> list[FunctionCall]:
+    """Returns the calls of stored functions, and of any other that is not a listed built-in."""
     # A stored function can take a built-in's name, and gets the call when that is spelled oddly.
     stored = {name for (name,) in rows(connection, _STORED)}
     return [

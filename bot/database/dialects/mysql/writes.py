@@ -1,28 +1,30 @@
-"""Changes on MySQL and MariaDB."""
+"""The write transaction and the SQL for changes on MySQL and MariaDB."""
 
-import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from typing import Any
 
 import pymysql
 from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.dialects.interface.writes import FETCH_ROWS, Writes, as_json
-from bot.database.dialects.mysql.write_types import INSTANT, as_stored, for_people, form_of
-from bot.database.schema import Column, Table, TableName
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import FETCH_ROWS, Writes
+from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, templates_for
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, Names, Table, TableName, columns_of
 
 _HARMLESS = (1287, 1681, 3170)  # warnings of deprecated syntax, and of the optimizer's memory
 
 
-class EngineWrites(Writes):
+class MySQLWrites(Writes):
+    """Writes under SERIALIZABLE, and reads rows FOR UPDATE."""
+
+    encoding = MySQLEncoding()
     assigns_in_order = True
     generating_values = (None, 0)
     upsert_weight = 2
     hides_triggers = True
-    batch_bytes = 2_000_000  # escaped twice over, it must still fit a packet
+    batch_bytes = 2_000_000  # a batch must fit one packet after being escaped twice
     _in_utc = False
 
     def begin(self, tables: Sequence[TableName]) -> None:
@@ -33,7 +35,7 @@ class EngineWrites(Writes):
             try:
                 self.connection.query(f"SELECT 1 FROM {self.dialect.sql_name(name)} LIMIT 0")
             except pymysql.ProgrammingError as error:
-                if error.args[0] != ER.NO_SUCH_TABLE:  # which the check of definitions reports
+                if error.args[0] != ER.NO_SUCH_TABLE:  # reported later, as a drift
                     raise
 
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
@@ -42,27 +44,10 @@ class EngineWrites(Writes):
             while rows := cursor.fetchmany(FETCH_ROWS):
                 yield rows
             warned = cursor.warning_count
-        # What only warns in a SELECT is an error in a write, or has bent a value.
-        for level, code, words in self.connection.show_warnings() if warned else ():
+        # A warning in a SELECT means an error in the write, or an altered value.
+        for level, code, message in self.connection.show_warnings() if warned else ():
             if level != "Note" and code not in _HARMLESS:
-                raise pymysql.DataError(code, words)
-
-    def exact(self, column: Column, sql: str) -> str:
-        return form_of(column.type).exact.format(sql)
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"LENGTH({self.exact(column, sql)})"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        if column.type.startswith("bit") and (digits := re.fullmatch(r"[xX]'(\w+)'", sql)):
-            sql = f"0x{digits[1]}"  # which a CAST reads as a number, as a BIT column reads both
-        return form_of(column.type).assigned.format(f"({sql})")
-
-    def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        return as_stored(column, values)
-
-    def shown(self, column: Column, value: Any) -> object:
-        return for_people(column, value)
+                raise pymysql.DataError(code, message)
 
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
         return super().query(items, rest, limit, distinct) + " FOR UPDATE" * self.locking
@@ -75,10 +60,10 @@ class EngineWrites(Writes):
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
         # From the values to the table, so that only their rows are read and locked.
-        return f"{rows} j STRAIGHT_JOIN {self.name(table)} t ON {self.joined(names)}"
+        return f"{rows} j STRAIGHT_JOIN {self.name(table)} t ON {self.join_condition(names)}"
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
-        own = _digest(self.twin_columns(table, names))
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+        own = _digest(self.exact_columns(table, names))
         given = _digest([f"c{n}" for n in range(len(names))])
         # Grouped, so that the server looks digests up instead of comparing each with each.
         source = self._texts(columns_of(table, names), rows)
@@ -92,13 +77,13 @@ class EngineWrites(Writes):
         return [(first + n * step,) for n in range(count)]
 
     def insert(self, table: Table, values: Frame) -> None:
-        head = f"INSERT INTO {self.name(table)} ({self.listed(values.columns)})"
+        head = f"INSERT INTO {self.name(table)} ({self.column_list(values.columns)})"
         with self._verbatim(table, values):
             for rows in self.relations(table, values):
                 self.change(f"{head} SELECT * FROM {rows} j")
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
-        settings = self.settings(values.columns, len(keys.columns), "t")
+        settings = self.set_list(values.columns, len(keys.columns), "t")
         with self._verbatim(table, keys.beside(values)):
             for rows in self.relations(table, keys.beside(values)):
                 self.change(f"UPDATE {self.matching(table, (), keys.columns, rows)} SET {settings}")
@@ -110,10 +95,10 @@ class EngineWrites(Writes):
             for rows in self.relations(table, part):
                 self.change(f"DELETE t FROM {self.matching(table, (), keys.columns, rows)}")
 
-    def change_all_twins(self, table: Table, rows: Frame, values: Frame | None) -> bool:
+    def change_all_duplicates(self, table: Table, rows: Frame, values: Frame | None) -> bool:
         if values is None:
             for batch in self.batches(rows.rows):
-                test = self.twin_test(table, rows.columns, batch)
+                test = self.duplicates_condition(table, rows.columns, batch)
                 self.change(f"DELETE t FROM {self.name(table)} t WHERE {test}")
             return True
         both, width = rows.beside(values), len(rows.columns)
@@ -122,24 +107,24 @@ class EngineWrites(Writes):
         columns = columns_of(table, both.columns)
         items = ", ".join(f"{self._read(c, f'c{n}')} AS c{n}" for n, c in enumerate(columns))
         given = _digest([f"c{n}" for n in range(width)])
-        # The LIMIT has the server store this table, and so index it.
+        # The LIMIT makes the server materialise this subquery, and so index it.
         source = f"SELECT {given} AS d, {items} FROM {self._texts(columns, both.rows)}"
         self.change(
             f"UPDATE {self.name(table)} t STRAIGHT_JOIN ({source} LIMIT {len(both.rows)}) j"
-            f" ON j.d = {_digest(self.twin_columns(table, rows.columns))}"
-            f" SET {self.settings(values.columns, width, 't')}"
+            f" ON j.d = {_digest(self.exact_columns(table, rows.columns))}"
+            f" SET {self.set_list(values.columns, width, 't')}"
         )
         return True
 
-    def change_twins(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
+    def change_duplicates(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
         where = " AND ".join(
-            f"{_bytes(self.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
+            f"{_bytes(self.encoding.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
             for column, value in self._bound_row(table, row)
         )
         head = f"DELETE FROM {self.name(table)}"
         if values:
             settings = ", ".join(
-                f"{self.ref('', column.name)} = {form_of(column.type).read.format(value)}"
+                f"{self.ref('', column.name)} = {templates_for(column.type).read.format(value)}"
                 for column, value in self._bound_row(table, values)
             )
             head = f"UPDATE {self.name(table)} SET {settings}"
@@ -147,7 +132,10 @@ class EngineWrites(Writes):
 
     @contextmanager
     def _verbatim(self, table: Table, frame: Frame) -> Iterator[None]:
-        """Session settings for values that the usual ones would bend. Triggers see them too."""
+        """Changes session settings so that zero keys and ambiguous times are stored as given.
+
+        Triggers run under these settings too.
+        """
         columns, settings = columns_of(table, frame.columns), []
         if (0,) in frame.pick(tuple(column.name for column in columns if column.identity)):
             settings.append("sql_mode = CONCAT(@@sql_mode, ',NO_AUTO_VALUE_ON_ZERO')")
@@ -166,10 +154,11 @@ class EngineWrites(Writes):
             self.run("SET sql_mode = @og_mode, time_zone = @og_zone")
 
     def _read(self, column: Column, sql: str) -> str:
+        """Returns SQL that converts an exact form back to the column's type."""
         if column.collation:
             charset = column.collation.partition("_")[0]
             return f"CONVERT({sql} USING {charset}) COLLATE {column.collation}"
-        value = form_of(column.type).read.format(sql)
+        value = templates_for(column.type).read.format(sql)
         if self._in_utc and column.type.startswith("timestamp"):
             seconds = f"CAST(SUBSTRING_INDEX({sql}, '{INSTANT}', -1) AS DECIMAL(20, 6))"
             moved = (
@@ -182,8 +171,9 @@ class EngineWrites(Writes):
         return zip(columns_of(table, row.columns), map(self.bind, row.rows[0]), strict=True)
 
     def _texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
+        """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
         paths = ", ".join(
-            f"c{n} {form_of(column.type).carrier} CHARACTER SET utf8mb4 PATH '$[{n}]'"
+            f"c{n} {templates_for(column.type).json_type} CHARACTER SET utf8mb4 PATH '$[{n}]'"
             for n, column in enumerate(columns)
         )
         return f"JSON_TABLE({self.bind(as_json(rows))}, '$[*]' COLUMNS ({paths})) r"
@@ -194,5 +184,6 @@ def _bytes(sql: str) -> str:
 
 
 def _digest(values: Sequence[str]) -> str:
+    """Returns SQL for a hash of the values that tells NULL from any text."""
     parts = ", ".join(f"IFNULL(SHA2({_bytes(value)}, 256), '')" for value in values)
     return f"CAST(SHA2(CONCAT_WS(',', {parts}), 256) AS BINARY(64))"

@@ -1,11 +1,11 @@
-"""PostgreSQL's catalog. A row's xmin changes whenever the row does, which makes a cheap stamp."""
+"""Reads PostgreSQL's catalog."""
 
 from collections.abc import Collection
 from typing import Any
 
-from bot.database.dialects.interface.dialect import Inspector, minute
+from bot.database.dialects.interface.dialect import Inspector, current_minute
 from bot.database.dialects.interface.driver import Connection, rows
-from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
+from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName, Trigger
 
 USER_TABLES = """pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'"""
@@ -81,7 +81,7 @@ ORDER BY k.oid"""
 _CHECKS = """
 SELECT pg_get_expr(conbin, conrelid, true) FROM pg_constraint
 WHERE conrelid = %s AND contype = 'c' ORDER BY conname"""
-# A change to a table reaches its partitions and heirs, and fires their triggers.
+# A change to a table reaches its partitions and child tables, and fires their triggers.
 _TRIGGERS = """
 WITH RECURSIVE family(id) AS (
   SELECT %s::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
@@ -96,21 +96,25 @@ _RULES = {"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d
 
 
 class PostgreSQLInspector(Inspector):
+    """Reads the catalog. Its stamps come from the catalog rows' xmin, which changes with them."""
+
     def login(self, connection: Connection) -> object:
         return connection.info.user
 
     def stamp(self, connection: Connection) -> object:
-        return rows(connection, _STAMP), minute()  # a role's new grant leaves no mark
+        return rows(connection, _STAMP), current_minute()  # a role's new grant changes no xmin
 
     def table_stamp(self, connection: Connection, name: TableName) -> object:
-        # Nor does an enum's new value.
-        return rows(connection, _TABLE_STAMP, [name.schema, name.name]), minute()
+        # A new value of an enum changes none of these rows.
+        return rows(connection, _TABLE_STAMP, [name.schema, name.name]), current_minute()
 
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         found = rows(connection, _LISTING)
         names = {row[0]: TableName(row[1], row[2]) for row in found}
         return [
-            Listed(names[oid], visible, view, tuple(filter(None, map(names.get, parents))), granted)
+            TableEntry(
+                names[oid], visible, view, tuple(filter(None, map(names.get, parents))), granted
+            )
             for oid, _schema, _name, visible, view, parents, granted in found
         ]
 

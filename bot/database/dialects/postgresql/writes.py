@@ -1,38 +1,25 @@
-"""Changes on PostgreSQL. A value's exact form is its text, or the number itself for an integer.
+"""The write transaction and the SQL for changes on PostgreSQL."""
 
-Rows need no FOR UPDATE: under REPEATABLE READ a write fails with a serialization error if another
-transaction has touched its rows, or added children to them, since we read them.
-"""
-
-import re
 from collections.abc import Generator, Sequence
 from itertools import chain
 from operator import itemgetter
-from typing import Any
 
 from psycopg import errors
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.dialects.interface.writes import UniqueIndex, Writes, as_json
-from bot.database.dialects.postgresql.dialect import PostgreSQL
+from bot.database.dialects.interface.driver import Connection
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import DialectBasics, Writes
+from bot.database.dialects.postgresql import streaming
+from bot.database.dialects.postgresql.encoding import PostgreSQLEncoding, base_type
 from bot.database.effects import Verdict
 from bot.database.errors import Unavailable
-from bot.database.schema import Column, Table, TableName
-from bot.database.sql.fragment import Span
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 from bot.i18n import _
 
-_AS_THEY_ARE = re.compile(r"smallint|integer|bigint|text|character varying(\(\d+\))?")
-_LIMITED = re.compile(r"(character varying|character|bit varying|bit)\((\d+)\)(\[\])?")
-# Each type's length check, and the bytes that its modifier adds. A CAST would cut instead.
-_LENGTH_CHECKS = {
-    "character varying": ("varchar", 4),
-    "character": ("bpchar", 4),
-    "bit varying": ("varbit", 0),
-    "bit": ("bit", 0),
-}
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ WRITE"
-# Differs after a restart or a crash recovery, when an unlogged transaction id may be reused.
-_LIFE = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
+# This value changes at a restart or crash recovery, after which a transaction id may be reused.
+_SERVER_RUN = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
   extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))"""
 _OTHER_INDEXES = """
 SELECT ARRAY(SELECT pg_get_indexdef(indexrelid, n, true) FROM generate_series(1, indnkeyatts) n),
@@ -41,44 +28,55 @@ FROM pg_index WHERE indrelid = {}::regclass AND indisunique AND indisvalid
   AND (indpred IS NOT NULL OR indexprs IS NOT NULL) ORDER BY indexrelid"""
 
 
-class EngineWrites(Writes):
+class PostgreSQLWrites(Writes):
+    """Writes under REPEATABLE READ.
+
+    Rows need no FOR UPDATE: a write fails with a serialization error if another transaction has
+    touched its rows, or added children to them, since they were read.
+    """
+
+    encoding = PostgreSQLEncoding()
     locator = (Column("ctid", "tid"), Column("tableoid", "oid"))  # partitions repeat a ctid
     batch_rows = 1_000_000
+
+    def __init__(self, dialect: DialectBasics, connection: Connection, set_local: str) -> None:
+        """`set_local` holds the SET LOCAL statements with which each transaction starts."""
+        super().__init__(dialect, connection)
+        self._set_local = set_local
 
     def begin(self, tables: Sequence[TableName]) -> None:
         self.locking = True
         names = ", ".join(map(self.dialect.sql_name, tables))
-        assert isinstance(self.dialect, PostgreSQL)
-        start = f"{_BEGIN}; {self.dialect.settings('SET LOCAL')}"
+        start = f"{_BEGIN}; {self._set_local}"
         if not names:
             self.connection.execute(start)
             return
-        # Before the snapshot, so that it has the definitions that the locks then hold still.
+        # Lock before the snapshot is taken, so that it sees the locked definitions.
         try:
             self.connection.execute(f"{start}; LOCK TABLE {names} IN ROW EXCLUSIVE MODE")
         except errors.InsufficientPrivilege:  # grants on columns, or none on a cascade's table
             self.connection.execute(f"ROLLBACK; {start}; LOCK TABLE {names} IN ACCESS SHARE MODE")
-        except errors.UndefinedTable:  # which the check of definitions will report
+        except errors.UndefinedTable:  # reported later, as a drift
             self.connection.execute(f"ROLLBACK; {start}")
 
     def before_commit(self) -> Sequence[str]:
-        sql = f"SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_current_xact_id()::text, {_LIFE}"
+        sql = f"SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_current_xact_id()::text, {_SERVER_RUN}"
         cursor = self.connection.execute(sql)
         cursor.nextset()
         return list(cursor.fetchone())
 
     def status(self, transaction: Sequence[str]) -> tuple[Verdict, bool]:
-        number, life = transaction
+        number, server_run = transaction
         try:
-            sql = f"SELECT pg_xact_status({self.bind(number)}::xid8), {_LIFE}"
+            sql = f"SELECT pg_xact_status({self.bind(number)}::xid8), {_SERVER_RUN}"
             ((status, now),) = self.run(sql)[1]
-        except errors.InvalidParameterValue:  # an id from the future: a crash took all trace of it
+        except errors.InvalidParameterValue:  # the id is unused, so a crash lost the transaction
             return Verdict.ROLLED_BACK, True
         if status == "in progress":
             raise Unavailable(_("The change's transaction is still in progress."))
         if status == "aborted":
             return Verdict.ROLLED_BACK, True
-        return (Verdict.COMMITTED, now == life) if status else (Verdict.UNKNOWN, False)
+        return (Verdict.COMMITTED, now == server_run) if status else (Verdict.UNKNOWN, False)
 
     def zone(self) -> str:
         return str(self.connection.info.parameter_status("TimeZone"))
@@ -92,54 +90,31 @@ class EngineWrites(Writes):
         if len(arguments) > 1:
             yield self.connection.execute(*arguments).fetchall()
             return
-        with self.dialect.stream(self.connection, sql, 4_000) as stream:
+        with streaming.stream(self.connection, sql, 4_000) as stream:
             yield from stream.batches  # type: ignore[misc]
-
-    def exact(self, column: Column, sql: str) -> str:
-        return sql if _AS_THEY_ARE.fullmatch(_type(column)) else f"({sql})::text"
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"octet_length(({sql})::text)::bigint"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        limited = _LIMITED.fullmatch(_type(column))
-        if not limited:
-            return f"CAST(({sql}) AS {_type(column)})"
-        check, overhead = _LENGTH_CHECKS[limited[1]]
-        if limited[3]:  # an array's input function checks each element
-            record = f"json_to_record(json_build_object('v', CAST(({sql}) AS text[])::text))"
-            return f"(SELECT og_value.v FROM {record} AS og_value(v {limited[0]}))"
-        value = f'CAST(({sql}) AS pg_catalog."{check}")'
-        return f'pg_catalog."{check}"({value}, {int(limited[2]) + overhead}, false)'
-
-    def shown(self, column: Column, value: Any) -> object:
-        return "0x" + value[2:] if _type(column) == "bytea" else value
 
     def constants(self, rows: Sequence[str]) -> str:
         return f"VALUES ({'), ('.join(rows)})"  # a long UNION is slow to plan
 
-    def other_indexes(self, table: Table) -> list[UniqueIndex]:
-        found = []
-        for terms, where in self.run(_OTHER_INDEXES.format(self.bind(self.name(table))))[1]:
-            text = Span.of_text(self.dialect, ", ".join([*terms, where or ""]))
-            found.append(UniqueIndex(tuple(terms), text.columns(self.dialect, table), where))
-        return found
+    def other_indexes(self, table: Table) -> list[IndexDefinition]:
+        found = self.run(_OTHER_INDEXES.format(self.bind(self.name(table))))[1]
+        return [IndexDefinition(tuple(terms), where) for terms, where in found]
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
-        items = ", ".join(f"CAST(c{n} AS {_type(c)}) AS c{n}" for n, c in enumerate(columns))
+        items = ", ".join(f"CAST(c{n} AS {base_type(c)}) AS c{n}" for n, c in enumerate(columns))
         return f"(SELECT {items} FROM {self._texts(rows)})"
 
     def lookup(
         self, table: Table, like: Sequence[Column], names: Names, rows: Sequence[Values]
     ) -> str:
-        if len(like) > 1 or _type(like[0]) not in ("smallint", "integer", "bigint"):
+        if len(like) > 1 or base_type(like[0]) not in ("smallint", "integer", "bigint"):
             return super().lookup(table, like, names, rows)
-        # The commonest key, and one pass over an index instead of a join.
+        # For one integer column, the commonest key, an index scan is faster than a join.
         numbers = self.bind("{" + as_json(list(chain.from_iterable(rows)))[1:-1] + "}")
         key = self.ref("t", names[0])
-        return f"{self.name(table)} t WHERE {key} = ANY({numbers}::{_type(like[0])}[])"
+        return f"{self.name(table)} t WHERE {key} = ANY({numbers}::{base_type(like[0])}[])"
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # Arrays count NULLs as equal, and can be hashed.
         own = ", ".join(
             f'({self.ref("t", column.name)})::text COLLATE "C"'
@@ -149,27 +124,24 @@ class EngineWrites(Writes):
         return f"ARRAY[{own}] IN (SELECT ARRAY[{given}] FROM {self._texts(rows)})"
 
     def insert(self, table: Table, values: Frame) -> None:
-        head = f"INSERT INTO {self.name(table)} ({self.listed(values.columns)})"
+        head = f"INSERT INTO {self.name(table)} ({self.column_list(values.columns)})"
         for rows in self.relations(table, values):
             self.change(f"{head} OVERRIDING SYSTEM VALUE SELECT * FROM {rows} j")
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
-        head = f"UPDATE {self.name(table)} t SET {self.settings(values.columns, len(keys.columns))}"
+        head = f"UPDATE {self.name(table)} t SET {self.set_list(values.columns, len(keys.columns))}"
         for rows in self.relations(table, keys.beside(values)):
-            self.change(f"{head} FROM {rows} j WHERE {self.joined(keys.columns)}")
+            self.change(f"{head} FROM {rows} j WHERE {self.join_condition(keys.columns)}")
 
     def delete(self, table: Table, keys: Frame) -> None:
         head = f"DELETE FROM {self.name(table)} t"
         for rows in self.relations(table, keys):
-            self.change(f"{head} USING {rows} j WHERE {self.joined(keys.columns)}")
+            self.change(f"{head} USING {rows} j WHERE {self.join_condition(keys.columns)}")
 
     def _texts(self, rows: Sequence[Values]) -> str:
+        """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
         columns = [list(map(itemgetter(n), rows)) for n in range(len(rows[0]))]
         arrays = (f"json_array_elements_text({self.bind(as_json(c))}::json)" for c in columns)
         names = ", ".join(f"c{n}" for n in range(len(columns)))
         # The planner takes a function for 100 rows, too many to use a small table's index.
         return f"(SELECT * FROM ROWS FROM ({', '.join(arrays)}) AS r({names}) LIMIT {len(rows)}) r"
-
-
-def _type(column: Column) -> str:
-    return column.base_type or column.type

@@ -1,4 +1,4 @@
-"""SQLite: an authorizer keeps reads to reading, and a progress handler keeps the time."""
+"""SQLite's syntax, connections and errors."""
 
 import re
 import sqlite3
@@ -10,25 +10,23 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, QueuePool
 
-from bot.database.dialects.interface.dialect import Call, Dialect
+from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
     Connection,
     Fault,
-    Stream,
-    Trouble,
+    FaultKind,
+    RowStream,
     in_batches,
     rows,
     without_quoted,
 )
+from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.sqlite import functions
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
+from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
-_FORBIDDEN = re.compile(
-    r"load_extension|readfile|writefile|edit|fts3_tokenizer|fts5|optimize|rtreecheck"
-    r"|last_insert_rowid|changes|total_changes|sqlite_(?!version).*"
-)
-_TABLE_FUNCTIONS = ("json_each", "json_tree", "jsonb_each", "jsonb_tree", "generate_series")
 _READING = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -37,17 +35,19 @@ _READING = (
     sqlite3.SQLITE_SAVEPOINT,
 )
 _LOOKUPS = re.compile(r"table_(x?info|list)|index_(x?info|list)|foreign_key_list|database_list")
-_TROUBLES = {
-    sqlite3.SQLITE_INTERRUPT: Trouble.TIMEOUT,
-    sqlite3.SQLITE_BUSY: Trouble.LOCKED,
-    sqlite3.SQLITE_LOCKED: Trouble.LOCKED,
-    sqlite3.SQLITE_CANTOPEN: Trouble.LOST,
-    sqlite3.SQLITE_IOERR: Trouble.LOST,
+_FAULT_KINDS = {
+    sqlite3.SQLITE_INTERRUPT: FaultKind.TIMEOUT,
+    sqlite3.SQLITE_BUSY: FaultKind.LOCKED,
+    sqlite3.SQLITE_LOCKED: FaultKind.LOCKED,
+    sqlite3.SQLITE_CANTOPEN: FaultKind.LOST,
+    sqlite3.SQLITE_IOERR: FaultKind.LOST,
 }
 _VALUE_FREE = re.compile(r"no such |near |ambiguous |misuse |wrong number|.* constraint failed")
 
 
 class SQLite(Dialect):
+    """SQLite. An authorizer keeps reads from writing, and a progress handler times them out."""
+
     name = grammar = "sqlite"
     driver = "sqlite+pysqlite"
     advice = (
@@ -59,6 +59,8 @@ class SQLite(Dialect):
     error = sqlite3.Error
     pseudo_columns = frozenset(["rowid", "oid", "_rowid_"])
     implicit_recursion = True
+    rowid_is_identity = True
+    parent_collation_decides = True
     inspector = SQLiteInspector()
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
@@ -101,35 +103,32 @@ class SQLite(Dialect):
         connection.rollback()
 
     @contextmanager
-    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[Stream]:
+    def stream(self, connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
         try:
             with closing(connection.execute(sql)) as cursor:
                 names = [column[0] for column in cursor.description]
-                yield Stream(names, [None] * len(names), in_batches(_decoded(cursor), most))
+                yield RowStream(names, [None] * len(names), in_batches(_decoded(cursor), most))
         finally:
             connection.text_factory = str
 
+    def writes(self, connection: Connection) -> Writes:
+        return SQLiteWrites(self, connection)
+
     def fault(self, error: Exception) -> Fault:
-        code, words = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
-        discreet = words if _VALUE_FREE.match(words) else without_quoted(words)
-        return Fault(_TROUBLES.get(code, Trouble.REJECTED), str(code), words, discreet)
+        code, message = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
+        redacted = message if _VALUE_FREE.match(message) else without_quoted(message)
+        return Fault(_FAULT_KINDS.get(code, FaultKind.REJECTED), str(code), message, redacted)
 
     def forbidden(
-        self, connection: Connection, calls: Collection[Call], *, writes: bool
-    ) -> list[Call]:
-        # In FROM, any virtual table can be called like a function.
-        return [
-            call
-            for call in calls
-            if _FORBIDDEN.fullmatch(call.name)
-            or (call.in_from and call.name not in _TABLE_FUNCTIONS)
-        ]
+        self, connection: Connection, calls: Collection[FunctionCall], *, writes: bool
+    ) -> list[FunctionCall]:
+        return functions.forbidden(calls)
 
     def fingerprint(self, connection: Connection) -> Sequence[object]:
         rows(connection, "PRAGMA schema_version")  # fails on a file that is no database
         return rows(connection, "PRAGMA database_list")[0]
 
-    def powers(self, connection: Connection) -> None:
+    def privileges(self, connection: Connection) -> None:
         return None
 
 
@@ -139,7 +138,7 @@ def _path(url: URL) -> Path:
 
 
 def _decoded(cursor: sqlite3.Cursor) -> Iterator[Any]:
-    """SQLite stores any bytes as text. The slower, lenient decoding starts at the first bad row."""
+    """Yields the rows, switching to slower, lenient decoding at the first invalid UTF-8."""
     try:
         yield from cursor
     except sqlite3.OperationalError as error:
@@ -150,8 +149,9 @@ def _decoded(cursor: sqlite3.Cursor) -> Iterator[Any]:
 
 
 def _authorize_read(action: int, first: str | None, second: str | None, *_where: object) -> int:
+    """Allows reads, safe functions and the pragmas that the inspector needs."""
     if action == sqlite3.SQLITE_FUNCTION:
-        allowed = not _FORBIDDEN.fullmatch(second or "")
+        allowed = not functions.FORBIDDEN.fullmatch(second or "")
     elif action == sqlite3.SQLITE_PRAGMA:
         asks = first in ("schema_version", "data_version", "foreign_keys") and second is None
         allowed = asks or bool(_LOOKUPS.fullmatch(first or ""))

@@ -1,4 +1,4 @@
-"""SQLite's catalog: its pragmas, and the CREATE text for what they leave out."""
+"""Reads SQLite's catalog from its pragmas, and from the CREATE text for what they leave out."""
 
 import re
 import sqlite3
@@ -10,12 +10,21 @@ from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.dialects.interface.lexicon import (
     BACKTICKED,
     DOUBLE_QUOTED,
+    SPACE,
     STRING,
     Lexicon,
     top_level,
     view_query,
 )
-from bot.database.schema import Column, ForeignKey, Listed, Table, TableName, Trigger
+from bot.database.schema import (
+    Column,
+    ForeignKey,
+    IndexDefinition,
+    Table,
+    TableEntry,
+    TableName,
+    Trigger,
+)
 
 LEXICON = Lexicon(
     quoted=(STRING, DOUBLE_QUOTED, BACKTICKED, r"\[[^\]]*+\]"),
@@ -35,23 +44,23 @@ FROM sqlite_master m, pragma_foreign_key_list(m.name) k
 WHERE m.type = 'table' AND m.sql LIKE '%references%'
   AND (m.name = ?1 OR k."table" = ?1 COLLATE NOCASE)
 ORDER BY m.name, k.id, k.seq"""
-# Virtual tables that hold other tables' statistics, their words among them, or their content.
+# These match virtual tables that reveal other tables' statistics, words or content.
 _STATISTICS = re.compile(r"(?i)\busing\W+(dbstat|sqlite_|fts5vocab|fts4aux)")
 _DERIVED = re.compile(r"(?is)\busing\W+fts\d.*content\s*=\s*['\"`\[]?\w")
 
 
 class SQLiteInspector(Inspector):
-    exact_stamp = True
+    """Reads the catalog. Its stamp is the schema version, which misses no change."""
 
     def stamp(self, connection: Connection) -> object:
         return rows(connection, "PRAGMA schema_version")
 
-    def listing(self, connection: Connection, schemas: Collection[str]) -> list[Listed]:
+    def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         found = rows(connection, _LISTING)
         virtual = {name: sql for name, _kind, sql in found if sql.startswith("CREATE VIRTUAL")}
         shadows = _shadow_tables(connection) if virtual else set()
         return [
-            Listed(TableName(None, name), True, _query(kind, sql, virtual.get(name, "")))
+            TableEntry(TableName(None, name), True, _query(kind, sql, virtual.get(name, "")))
             for name, kind, sql in found
             if name not in shadows and not _STATISTICS.search(virtual.get(name, ""))
         ]
@@ -89,8 +98,28 @@ class SQLiteInspector(Inspector):
         )
 
 
+def parse_index(sql: str) -> IndexDefinition:
+    """Reads the terms and the condition from a CREATE INDEX."""
+    terms = tuple(_without_direction(_trimmed(term)) for term in _definitions(sql))
+    outline = LEXICON.outline(sql)
+    start = outline.index("(")
+    where = next(top_level(outline[start:], r"\bWHERE\b"), None)
+    return IndexDefinition(terms, _trimmed(sql[start + where.end() :]) if where else None)
+
+
+def _without_direction(term: str) -> str:
+    direction = re.search(r"(?i)(?<=[^\w$])(ASC|DESC)\Z", LEXICON.outline(term))
+    return _trimmed(term[: direction.start()]) if direction else term
+
+
+def _trimmed(sql: str) -> str:
+    """Drops the spaces and comments at either end."""
+    outline = LEXICON.outline(sql)
+    return sql[len(outline) - len(outline.lstrip(SPACE)) : len(outline.rstrip(SPACE))]
+
+
 def _query(kind: str, sql: str, virtual: str) -> str | None:
-    """A virtual table over another's content is treated as a view that cannot be seen into."""
+    """Returns a view's SELECT. A virtual table over another's content counts as an opaque view."""
     if kind == "view":
         return view_query(LEXICON, sql)
     return virtual if _DERIVED.search(virtual) else None
@@ -141,7 +170,7 @@ def _unique_keys(connection: Connection, table: str) -> tuple[tuple[str, ...], .
 
 
 def _foreign_keys(connection: Connection, table: str) -> Iterator[ForeignKey]:
-    """Those from the table and those to it, with names spelled as their tables spell them."""
+    """Yields the keys from and to the table, with names spelled as their tables spell them."""
     for (child, number), group in groupby(
         rows(connection, _FOREIGN_KEYS, [table]), lambda r: r[:2]
     ):
@@ -171,7 +200,7 @@ def _trigger(name: str, sql: str) -> Trigger:
 
 
 def _definitions(sql: str) -> Iterator[str]:
-    """The columns and then the constraints of a CREATE TABLE."""
+    """Yields the items in a CREATE's first parentheses: columns and constraints, or index terms."""
     body = next(_bracketed(sql, ""), "")
     commas = [comma.start() for comma in top_level(LEXICON.outline(body), ",")]
     for start, end in pairwise([-1, *commas, len(body)]):
@@ -179,7 +208,7 @@ def _definitions(sql: str) -> Iterator[str]:
 
 
 def _bracketed(sql: str, keyword: str) -> Iterator[str]:
-    """The text inside each outermost pair of parentheses that follows the keyword."""
+    """Yields the text inside each outermost pair of parentheses that follows the keyword."""
     outline = LEXICON.outline(sql)
     depth = start = 0
     for mark in re.finditer(r"[()]", outline):

@@ -1,31 +1,27 @@
-"""Changes on SQLite, whose own values (integer, real, text, blob) are already exact."""
+"""The write transaction and the SQL for changes on SQLite."""
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from itertools import chain
-from typing import Any
 
-from bot.database.changes.delta import Frame, Names, Values, columns_of
-from bot.database.dialects.interface.writes import UniqueIndex, Writes, as_json
-from bot.database.schema import Column, Table, TableName
-from bot.database.sql.fragment import Span
+from bot.database.dialects.interface.encoding import as_json
+from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.sqlite.encoding import SQLiteEncoding, fits_json
+from bot.database.dialects.sqlite.inspector import parse_index
+from bot.database.frame import Frame, Values
+from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
 _VARIABLES = 30_000  # of one statement; SQLite's default limit is 32,766
-_NULL = type(None)
-# What each affinity stores as it comes.
-_KEPT: dict[str, set[type]] = {
-    "TEXT": {str, bytes, _NULL},
-    "REAL": {float, bytes, _NULL},
-    "NUMERIC": {int, bytes, _NULL},
-}
 _OTHER_INDEXES = """
 SELECT m.sql FROM pragma_index_list({}) l JOIN sqlite_master m ON m.name = l.name
 WHERE l."unique" AND (l.partial OR EXISTS (SELECT 1 FROM pragma_index_info(l.name) WHERE cid = -2))
 ORDER BY l.name"""
 
 
-class EngineWrites(Writes):
+class SQLiteWrites(Writes):
+    """Writes under BEGIN IMMEDIATE, which locks out all other writers."""
+
+    encoding = SQLiteEncoding()
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
 
@@ -51,39 +47,12 @@ class EngineWrites(Writes):
         return self.connection.execute("SELECT changes()").fetchone()[0], rows
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
-        size = max(1, len(rows) if _fits_json(rows) else _VARIABLES // len(rows[0]))
+        size = max(1, len(rows) if fits_json(rows) else _VARIABLES // len(rows[0]))
         return (rows[start : start + size] for start in range(0, len(rows), size))
-
-    def exact(self, column: Column, sql: str) -> str:
-        return sql
-
-    def length(self, column: Column, sql: str) -> str:
-        return f"length(CAST({sql} AS BLOB))"
-
-    def assigned(self, column: Column, sql: str) -> str:
-        return f"({sql})"
-
-    def conform(self, column: Column, values: list[Any]) -> list[Any]:
-        """No CAST does what an affinity does, so a scratch table in memory is asked."""
-        affinity = _affinity(column.type)
-        odd = set(map(type, values)) - _KEPT[affinity] if affinity else None
-        if not odd:
-            return values
-        if odd == {float} and affinity == "NUMERIC":
-            return [int(v) if type(v) is float and _is_whole(v) else v for v in values]
-        # 1 and 1.0 are one key to Python, but two texts to SQLite.
-        typed = list(zip(values, map(type, values), strict=True))
-        asked = list(dict.fromkeys(typed))
-        with closing(sqlite3.connect(":memory:")) as scratch:
-            scratch.execute(f"CREATE TABLE t (v {affinity})")
-            scratch.executemany("INSERT INTO t VALUES (?)", (pair[:1] for pair in asked))
-            answers = chain.from_iterable(scratch.execute("SELECT v FROM t ORDER BY rowid"))
-            stored = dict(zip(asked, answers, strict=True))
-        return list(map(stored.__getitem__, typed))
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         places = range(len(columns))
-        if not _fits_json(rows):
+        if not fits_json(rows):
             items = ", ".join(f"column{n + 1} AS c{n}" for n in places)
             tuples = ", ".join(f"({', '.join(map(self.bind, row))})" for row in rows)
             return f"(SELECT {items} FROM (VALUES {tuples}))"
@@ -93,16 +62,9 @@ class EngineWrites(Writes):
         items = ", ".join(f"json_extract(value, '$[{n}]') AS c{n}" for n in places)
         return f"(SELECT {items} FROM json_each({self.bind(as_json(rows))}))"
 
-    def other_indexes(self, table: Table) -> list[UniqueIndex]:
-        found = []
-        for (sql,) in self.run(_OTHER_INDEXES.format(self.bind(table.id.name)))[1]:
-            text = Span.of_text(self.dialect, sql).cut("(")[1]
-            listed, rest = text.group()
-            terms = tuple(str(term.cut("ASC", "DESC")[0]) for term in listed.split())
-            found.append(
-                UniqueIndex(terms, text.columns(self.dialect, table), str(rest[1:]) or None)
-            )
-        return found
+    def other_indexes(self, table: Table) -> list[IndexDefinition]:
+        found = self.run(_OTHER_INDEXES.format(self.bind(table.id.name)))[1]
+        return [parse_index(sql) for (sql,) in found]
 
     def collated(self, column: Column, sql: str) -> str:
         return f"{sql} COLLATE {self.dialect.quote(column.collation or 'BINARY')}"
@@ -122,7 +84,7 @@ class EngineWrites(Writes):
             return f"{self.name(table)} t WHERE {between}"
         return super().lookup(table, like, names, rows)
 
-    def twin_test(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
+    def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # NULL equals nothing, so it stands in as a blob that no real value is likely to be.
         own = ", ".join(f"ifnull({self.ref('t', name)}, x'00ff00')" for name in names)
         given = ", ".join(f"ifnull(c{n}, x'00ff00')" for n in range(len(names)))
@@ -133,7 +95,7 @@ class EngineWrites(Writes):
 
     def insert(self, table: Table, values: Frame) -> None:
         marks = ", ".join("?" * len(values.columns))
-        head = f"INSERT OR ABORT INTO {self.name(table)} ({self.listed(values.columns)})"
+        head = f"INSERT OR ABORT INTO {self.name(table)} ({self.column_list(values.columns)})"
         self._each(f"{head} VALUES ({marks})", values)
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
@@ -148,7 +110,7 @@ class EngineWrites(Writes):
         self._each(f"DELETE FROM {self.name(table)} WHERE {self._marked(keys, ' AND ')}", keys)
 
     def _rowid_range(self, table: Table, names: Names, rows: Sequence[Values]) -> str | None:
-        """Large changes come in ranges of the rowid, which one pass reads or writes."""
+        """Returns a BETWEEN condition if the keys are consecutive rowids, which is faster."""
         if names != tuple(column.name for column in table.columns if column.identity):
             return None
         ids, first = list(chain.from_iterable(rows)), rows[0][0]
@@ -157,6 +119,7 @@ class EngineWrites(Writes):
         return f"{self.ref('', names[0])} BETWEEN {first} AND {first + len(ids) - 1}"
 
     def _each(self, sql: str, frame: Frame) -> None:
+        """Runs a statement once for each row of the frame, with foreign keys deferred."""
         self.dialect.start_clock(self.connection)
         self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
         self.changed += self.connection.executemany(sql, frame.rows).rowcount
@@ -165,35 +128,13 @@ class EngineWrites(Writes):
         return separator.join(f"{self.ref('', name)} = ?" for name in frame.columns)
 
     def _collate(self, like: Column, own: Column) -> str:
-        """A foreign key compares by its parent's collation."""
+        """Returns a COLLATE clause if needed, since a foreign key uses its parent's collation."""
         if like.collation == own.collation:
             return ""
         return f" COLLATE {self.dialect.quote(like.collation or 'BINARY')}"
 
 
-def _fits_json(rows: Sequence[Values]) -> bool:
-    """SQLite's JSON has no blobs, rounds reals and ends a text at NUL."""
-    kinds = set(map(type, chain.from_iterable(rows)))
-    return kinds <= {int, str, _NULL} and not (str in kinds and "\\u0000" in as_json(rows))
-
-
 def _is_uniform(values: Frame) -> bool:
-    """Python takes 1.0 for 1, but SQLite keeps them apart."""
+    """Whether all rows are the same. Floats never count, since Python takes 1.0 for 1."""
     same = values.rows.count(values.rows[0]) == len(values.rows)
     return same and float not in set(map(type, chain.from_iterable(values.rows)))
-
-
-def _is_whole(value: float) -> bool:
-    return value.is_integer() and abs(value) < 2**63 - 1024
-
-
-def _affinity(declared: str) -> str | None:
-    """By SQLite's rules for a declared type. INTEGER stores values just as NUMERIC does."""
-    declared = declared.upper()
-    if "INT" in declared:
-        return "NUMERIC"
-    if any(word in declared for word in ("CHAR", "CLOB", "TEXT")):
-        return "TEXT"
-    if "BLOB" in declared or declared in ("", "ANY"):
-        return None
-    return "REAL" if any(word in declared for word in ("REAL", "FLOA", "DOUB")) else "NUMERIC"
