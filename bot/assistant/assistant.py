@@ -11,6 +11,7 @@ from bot.assistant.loop import Loop, show_last_text
 from bot.assistant.prompt import Prompts
 from bot.assistant.session import Session, SessionCache
 from bot.assistant.surface import Surface
+from bot.assistant.tools.results import outcome_id
 from bot.assistant.tools.runner import SqlRunner
 from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
@@ -50,7 +51,7 @@ class Assistant:
 
     def record_outcome(self, change: Change, surface: Surface) -> None:
         """Tells the session of a closed change. The model may then go on for its requester."""
-        turn_id = turn_input.outcome_id(change)
+        turn_id = outcome_id(change)
         with self._sessions.open(change.request.conversation) as session:
             if change.state.open or any(turn_id in turn.outcomes for turn in session.turns):
                 return

@@ -43,11 +43,7 @@ def of_outcome(change: Change, follow_up: bool) -> TurnInput:
     if follow_up:
         event |= {"request": results.clip(change.request.words, 500), "next": _ADVICE[change.state]}
     gist = _marked({"event": "outcome", "change": change.id, "state": change.state})
-    return TurnInput(outcome_id(change), _marked(event), final=not follow_up, gist=gist)
-
-
-def outcome_id(change: Change) -> str:
-    return f"change-{change.id}-{change.state}"
+    return TurnInput(results.outcome_id(change), _marked(event), final=not follow_up, gist=gist)
 
 
 def wants_follow_up(change: Change) -> bool:

@@ -14,8 +14,6 @@ MAX_QUERIES = 10
 
 _FENCE = "```"
 _LANGUAGE = re.compile(r"(\w*sql|sqlite|postgres|mariadb)\s", re.IGNORECASE)
-_BEGIN = re.compile(r"begin(\s+(tran|transaction|work))?|start\s+transaction", re.IGNORECASE)
-_COMMIT = re.compile(r"commit(\s+(tran|transaction|work))?", re.IGNORECASE)
 
 
 def sql_in(words: str, gate: Gate) -> str | None:
@@ -25,7 +23,7 @@ def sql_in(words: str, gate: Gate) -> str | None:
     if words.startswith("`") and words.endswith("`"):
         words = words[1:-1]
     try:
-        return words if gate.action_of(gate.straighten(words)) else None
+        return words if gate.action_of(words) else None
     except Refused:
         return None
 
@@ -33,7 +31,7 @@ def sql_in(words: str, gate: Gate) -> str | None:
 def run(script: str, gate: Gate, runner: SqlRunner) -> Json:
     key = f"{runner.request.id}:sql"
     try:
-        return _run(key, _unwrapped(gate.split(gate.straighten(script))), runner)
+        return _run(key, gate.split(script), runner)
     except (Refused, Unavailable) as error:
         runner.surface.show_notice(key, str(error))
         return results.error(str(error))
@@ -47,12 +45,6 @@ def _fenced(words: str) -> str | None:
         return None
     language = _LANGUAGE.match(inside)
     return inside[language.end() if language else 0 :].strip()
-
-
-def _unwrapped(statements: list[tuple[Action | None, str]]) -> list[tuple[Action | None, str]]:
-    """Without BEGIN and COMMIT around them: the statements of a change are one transaction."""
-    wrapped = len(statements) > 2 and _BEGIN.fullmatch(statements[0][1])
-    return statements[1:-1] if wrapped and _COMMIT.fullmatch(statements[-1][1]) else statements
 
 
 def _run(key: str, statements: list[tuple[Action | None, str]], runner: SqlRunner) -> Json:

@@ -73,7 +73,7 @@ def demo() -> None:
 @main.command()
 def doctor() -> None:
     """Check the set-up, and say how to fix what is wrong."""
-    from bot.doctor.checks import run_doctor
+    from bot.cli.doctor import run_doctor
 
     run_doctor()
 

@@ -15,9 +15,9 @@ from bot.settings.urls import sqlite_url
 from bot.settings.variables import Settings
 from bot.terminal import demo
 from bot.terminal.chat import Chat, commands
-from bot.terminal.keyboard import Typing, open_keyboard
+from bot.terminal.console import open_keyboard, open_screen
+from bot.terminal.keyboard import Typing
 from bot.terminal.operator import operator
-from bot.terminal.screen import open_screen
 from bot.wiring import open_core
 
 _UNUSED_BY_THE_DEMO = {"ORDERGATE_DATABASE_URL", "ORDERGATE_WRITE_DATABASE_URL"}

@@ -9,6 +9,7 @@ import click
 from bot import logs
 from bot.approvals.wording import visible
 from bot.i18n import speaking
+from bot.settings.checks import merged
 from bot.settings.variables import BadSettings, Problems, Settings, data_folder, read_settings
 from bot.terminal.error_text import error_text
 
@@ -29,14 +30,6 @@ def started(*, server: bool = False) -> Iterator[tuple[Settings, Problems]]:
 def require(*found: Problems) -> None:
     if problems := merged(*found):
         raise BadSettings(problems)
-
-
-def merged(*found: Problems) -> Problems:
-    """Of two problems with one variable, the first is the cause."""
-    problems: Problems = {}
-    for some in found:
-        problems |= {name: advice for name, advice in some.items() if name not in problems}
-    return problems
 
 
 def slack_token_given() -> bool:

@@ -113,13 +113,10 @@ class Gate:
         bare = table.label == table.id.name
         return self._dialect.sql_name(TableName(None, table.id.name) if bare else table.id)
 
-    def straighten(self, text: str) -> str:
-        """Replaces curly quotes that delimit a literal, leaving those inside a proper one."""
-        return self._dialect.lexicon.straighten(text)
-
     def action_of(self, text: str) -> Action | None:
         """Returns the kind of statement that `text` is, or None if it does not pass vetting."""
         try:
+            text = self._dialect.lexicon.straighten(text)
             if not parsing.claimed_action(self._dialect, text):
                 return None
             with self._connections.reading() as connection:
@@ -128,7 +125,7 @@ class Gate:
             return None
 
     def split(self, script: str) -> list[tuple[Action | None, str]]:
-        """Splits a script into statements, each with the kind that its first keyword claims."""
+        """Splits typed or edited SQL into statements, each with the kind that it claims to be."""
         return parsing.split(self._dialect, script)
 
     def read(self, sql: str) -> Result:

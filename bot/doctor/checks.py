@@ -1,22 +1,15 @@
-"""`ordergate doctor`: every check runs, whatever the earlier ones found."""
+"""The checks of the settings, the databases and the model. Each runs whatever the others find."""
 
-import sys
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 
-import click
-
-from bot import logs
 from bot.approvals.policy.model import Policy
-from bot.approvals.wording import visible
 from bot.assistant.models import open_model
 from bot.assistant.models.errors import ModelError
-from bot.cli.startup import merged, started
-from bot.doctor.findings import Finding, Level, failure, ok, warning
+from bot.doctor.findings import Finding, failure, ok, warning
 from bot.doctor.slack_checks import check_slack
 from bot.i18n import _, ngettext
-from bot.settings.checks import check_core, slack_problems
+from bot.settings.checks import check_core, merged, slack_problems
 from bot.settings.model_choice import model_config
 from bot.settings.urls import sqlite_file
 from bot.settings.variables import BadSettings, Problems, Settings
@@ -24,26 +17,8 @@ from bot.terminal.error_text import error_text
 from bot.terminal.progress import progress
 from bot.wiring import fitted_policy, open_gate, open_store, slack_config
 
-_MARKS = {Level.OK: ("✓", "green"), Level.WARNING: ("!", "yellow"), Level.FAILURE: ("✗", "red")}
 
-
-def run_doctor() -> None:
-    with started() as (settings, problems):
-        redact = logs.Redactor(settings.secrets)
-        levels: Counter[Level] = Counter()
-        for finding in _findings(settings, problems):
-            levels[finding.level] += 1
-            mark, colour = _MARKS[finding.level]
-            words = " ".join(f"{finding.subject}: {finding.words}".split())
-            click.echo(f"{click.style(mark, fg=colour, bold=True)} {visible(redact(words))}")
-        if failures := levels[Level.FAILURE]:
-            verdict = ngettext("{count} thing to fix.", "{count} things to fix.", failures)
-            click.echo(verdict.format(count=failures))
-            sys.exit(1)
-        click.echo(_("Ready."))
-
-
-def _findings(settings: Settings, wrong: Problems) -> Iterator[Finding]:
+def run_checks(settings: Settings, wrong: Problems) -> Iterator[Finding]:
     policy, core_problems = check_core(settings)
     problems = merged(wrong, _missing_for_slack(settings, wrong), core_problems)
     yield from _failures(problems)

@@ -24,6 +24,14 @@ def check_core(settings: Settings) -> tuple[Policy, Problems]:
     return with_settings(written, settings), problems
 
 
+def merged(*found: Problems) -> Problems:
+    """Of two problems with one variable, the first is the cause."""
+    problems: Problems = {}
+    for some in found:
+        problems |= {name: advice for name, advice in some.items() if name not in problems}
+    return problems
+
+
 def with_settings(policy: Policy, settings: Settings) -> Policy:
     auto_insert = settings.auto_approve == "insert"
     policy = replace(policy, approvers=settings.approvers, auto_insert=auto_insert)

@@ -1,6 +1,5 @@
 """What the operator types, or what a pipe supplies in their place."""
 
-import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Protocol
@@ -46,10 +45,6 @@ class Lines:
             self._screen.line(question, "bold")
         line = next(self._lines, None)
         return line and line.removeprefix("\ufeff").rstrip("\r\n")
-
-
-def open_keyboard(screen: Screen) -> Keyboard:
-    return Typing() if sys.stdin.isatty() else Lines(sys.stdin, screen)
 
 
 def read_message(keyboard: Keyboard, question: str = "") -> str | None:

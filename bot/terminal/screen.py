@@ -1,6 +1,5 @@
 """Where the conversation is drawn. Whatever text it is given, a screen shows as text."""
 
-import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -34,17 +33,6 @@ class Screen(Protocol):
 
     def working(self) -> AbstractContextManager[object]:
         """Shows that something is under way. A draft does not outlast it."""
-
-
-def open_screen() -> Screen:
-    # Laying out one table with rich costs more CPU than the query, and a pipe has no use for it.
-    if sys.stdout.isatty():
-        from bot.terminal.rich_screen import RichScreen
-
-        return RichScreen()
-    from bot.terminal.plain_screen import PlainScreen
-
-    return PlainScreen(sys.stdout)
 
 
 def flat(value: Value) -> str:

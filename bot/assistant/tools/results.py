@@ -73,6 +73,11 @@ def facts(change: Change) -> Json:
     return {name: value for name, value in told.items() if value}
 
 
+def outcome_id(change: Change) -> str:
+    """Names the turn in which a session is told of this outcome."""
+    return f"change-{change.id}-{change.state}"
+
+
 def dump(result: Json) -> str:
     return next(text for text in map(_text, _ever_smaller(result)) if len(text) <= MAX_CHARACTERS)
 

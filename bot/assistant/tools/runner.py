@@ -7,7 +7,6 @@ from bot.approvals.change import Change, Request, State
 from bot.assistant.models.messages import Json
 from bot.assistant.surface import Chart, Surface, series_places
 from bot.assistant.tools import results
-from bot.assistant.turn_input import outcome_id
 from bot.database.effects import Action
 from bot.i18n import _
 
@@ -49,7 +48,7 @@ class SqlRunner:
         # A person's decision comes as a message of its own, even if it was made by now.
         if not change.automatic or change.state.open:
             return _pending(change, "Waiting for approval; it has not run.")
-        self.outcomes.append(outcome_id(change))
+        self.outcomes.append(results.outcome_id(change))
         if change.state is State.APPLIED:
             return {"status": "ok", **results.facts(change)}
         return {**results.error(f"The change's state is {change.state}."), **results.facts(change)}

@@ -23,6 +23,8 @@ MAX_DEPTH = 30  # of nested parentheses
 # sqlglot's warnings quote the SQL, including its literals.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
 
+_BEGIN = re.compile(r"begin(\s+(tran|transaction|work))?|start\s+transaction", re.IGNORECASE)
+_COMMIT = re.compile(r"commit(\s+(tran|transaction|work))?", re.IGNORECASE)
 _FIRST_WORD = re.compile(r"[\s(]*([a-z]+)\b", re.IGNORECASE)
 _KINDS = {action.value: action for action in Action} | {"values": Action.SELECT}
 _QUOTED = re.compile(f"(?i:[nebx]|u&)?{OPENING}{FILLER}*")
@@ -74,14 +76,21 @@ def parse(dialect: Dialect, sql: str) -> Parsed:
 
 
 def split(dialect: Dialect, script: str) -> list[tuple[Action | None, str]]:
-    """Splits a script at semicolons, giving each statement with the kind that it claims."""
+    """Splits a script as people paste it into statements, each with the kind that it claims.
+
+    Curly quotes are made straight. BEGIN and COMMIT around the rest are left out, since the
+    statements of a change are one transaction anyway.
+    """
+    script = dialect.lexicon.straighten(script)
     outline = _outline(dialect, script)
     cuts = [-1, *(match.start() for match in re.finditer(";", outline)), len(script)]
-    return [
+    statements = [
         (_claim(outline[start + 1 : end]), script[start + 1 : end].strip())
         for start, end in pairwise(cuts)
         if outline[start + 1 : end].strip()
     ]
+    wrapped = len(statements) > 2 and _BEGIN.fullmatch(statements[0][1])
+    return statements[1:-1] if wrapped and _COMMIT.fullmatch(statements[-1][1]) else statements
 
 
 def claimed_action(dialect: Dialect, sql: str) -> Action | None:

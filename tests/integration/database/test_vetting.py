@@ -4,6 +4,7 @@ import pytest
 
 from bot.database.config import Exposure, Limits
 from bot.database.effects import Action
+from bot.database.pool import Connections
 from tests.support.statements import refusal, statements
 
 
@@ -82,7 +83,7 @@ def test_split_keeps_each_statement_as_typed(shop):
 )
 @pytest.mark.engines("sqlite")
 def test_curly_quotes_are_straightened_only_as_delimiters(database, typed, meant):
-    assert database.gate().straighten(typed) == meant
+    assert Connections(database.url).dialect.lexicon.straighten(typed) == meant
 
 
 @pytest.mark.parametrize(
