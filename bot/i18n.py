@@ -1,4 +1,4 @@
-"""The bot's own words, in the language of whoever it is speaking to."""
+"""Translates the bot's messages into the current reader's language."""
 
 import gettext
 import io

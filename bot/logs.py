@@ -128,14 +128,14 @@ def _code(error: BaseException) -> str | None:
     slack_answer = getattr(getattr(error, "response", None), "data", None)
     if isinstance(slack_answer, dict):
         codes.append(slack_answer.get("error"))
-    # An errno, or the number of a MySQL or SQL Server error. Alone, it could be a missing key.
+    # An errno, or a MySQL or SQL Server error number. A lone argument may be a KeyError's data.
     if len(error.args) > 1 and isinstance(error.args[0], int):
         codes.append(error.args[0])
     return next((str(code) for code in codes if code and _CODE.fullmatch(str(code))), None)
 
 
 class _PrivateFile(logging.FileHandler):
-    """Created at the first entry, for its owner alone."""
+    """A log file that is created at the first entry, readable only by its owner."""
 
     def _open(self) -> TextIOWrapper:
         path = Path(self.baseFilename)

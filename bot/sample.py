@@ -24,7 +24,7 @@ COMMIT;
 
 
 def ensure_sample(file: Path) -> None:
-    """Creates it unless it is there, so that approved changes to it last."""
+    """Creates the sample database if it is missing. An existing one keeps its changes."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with closing(sqlite3.connect(file)) as connection:
         if not connection.execute("SELECT 1 FROM sqlite_master").fetchall():

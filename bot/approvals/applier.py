@@ -87,7 +87,7 @@ class Applier:
         with self._changes.reading() as tables:
             attempts = tables.images.attempts(self._gate.identity)
         for attempt in attempts:
-            if verdict := self._unsaved.get(attempt.token) or self._judge(attempt):
+            if verdict := self._unsaved.get(attempt.token) or self._find_verdict(attempt):
                 self._record(attempt, verdict)
 
     def _try_to_finish(self, change: Change) -> Change:
@@ -107,8 +107,8 @@ class Applier:
                 raise Unavailable(why) from error
         return change
 
-    def _judge(self, attempt: CommitAttempt) -> Verdict | None:
-        """Asks the database about the attempt. None once another worker has ended it."""
+    def _find_verdict(self, attempt: CommitAttempt) -> Verdict | None:
+        """Asks the database whether the attempt committed. None if another worker ended it."""
         while True:
             with self._changes.reading() as tables:
                 images = tables.images.get(attempt.change, "images")
@@ -120,7 +120,8 @@ class Applier:
                     raise
                 time.sleep(0.02)
             except Exception as error:
-                # Evidence that cannot be read must not hold up every later change.
+                # An attempt that cannot be checked is recorded as unknown, so later changes can
+                # run.
                 logs.report(error)
                 return Verdict.UNKNOWN
 
@@ -141,7 +142,7 @@ class Applier:
             time.sleep(0.02)
             return change
         except Drifted as drift:
-            return self._ask_again(change, plan, drift)
+            return self._close_as_stale(change, plan, drift)
         except (Failed, Refused) as error:
             # COMMIT itself can be refused, as by a deferred constraint.
             if saved:
@@ -195,8 +196,8 @@ class Applier:
             metrics.APPROVAL_SECONDS.observe(self._since_approval(change).total_seconds())
             return transaction.close(change, State.APPLIED, outcome)
 
-    def _ask_again(self, change: Change, plan: bytes, drift: Drifted) -> Change:
-        """Closes a change whose rows have moved as stale, with a fresh card if there can be one."""
+    def _close_as_stale(self, change: Change, plan: bytes, drift: Drifted) -> Change:
+        """Closes a drifted change as stale, and adds a successor if it can be previewed again."""
         moved = str(drift)
         if change.drifts >= MAX_FRESH_CARDS:
             advice = _(

@@ -46,7 +46,7 @@ class Event:
     change: int | None = None
     conversation: str | None = None
     link: str | None = None
-    words: str | None = None  # the request's
+    words: str | None = None  # the text of the request
     sql: str | None = None
     reason: str | None = None
     counts: dict[str, int] = field(default_factory=dict)  # rows by table

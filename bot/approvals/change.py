@@ -70,7 +70,7 @@ class Approval:
 class Outcome:
     at: datetime
     by: Person | None = None  # who rejected, withdrew or edited it, or recorded what they found
-    note: str | None = None  # the reason, the database's error, what moved or what was found
+    note: str | None = None  # the reason, the database's error, the drift, or a resolver's finding
     new_keys: tuple[str, ...] = ()
     undo_until: datetime | None = None
     successor: int | None = None  # the change that took the place of a stale or edited one
@@ -91,7 +91,7 @@ class Change:
     approvals: tuple[Approval, ...] = ()
     outcome: Outcome | None = None  # set once the state is no longer open
     replaces: int | None = None  # the stale or edited change that this one follows
-    moved: str | None = None  # what had moved, when it follows a stale one
+    moved: str | None = None  # the drift in words, when it follows a stale change
     editor: Person | None = None  # who edited it, when it follows an edited one
     undoes: int | None = None
     undone_by: int | None = None  # the applied change that undid this one

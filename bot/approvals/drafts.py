@@ -21,7 +21,7 @@ class Draft:
 
 
 class Drafts:
-    """Each method raises Refused if the gate or the policy leaves the change no way through."""
+    """Builds drafts. Each method raises Refused if the gate or the policy forbids the change."""
 
     def __init__(
         self, gate: Gate, policy: CurrentPolicy, checks: PolicyChecks, clock: Clock
@@ -68,7 +68,7 @@ class Drafts:
         return Draft(change, preview.plan)
 
     def _successor(self, change: Change, preview: Preview) -> Draft:
-        """What replaces a stale or edited change: it keeps the authors, and no approval."""
+        """Drafts the replacement of a stale or edited change, with its authors but no approvals."""
         draft = self._draft(change.request, preview)
         needed = draft.change.requirement
         if draft.change.automatic and not change.automatic:

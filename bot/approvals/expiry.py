@@ -26,7 +26,8 @@ class Expiry:
 
     def remind_or_expire(self, change_id: int, due: float) -> Change:
         with self._changes.writing() as transaction:
-            # The timer fired by another replica's clock, which may be ahead of ours.
+            # `due` counts as reached, since the timer may have fired on a replica with a faster
+            # clock.
             at = max(transaction.now, datetime.fromtimestamp(due, UTC))
             change = expire_if_due(transaction, transaction.get(change_id), at)
             if change.state is State.PENDING and change.reminder_at <= at:

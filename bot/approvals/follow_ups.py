@@ -29,7 +29,10 @@ class Advance:
 
 @dataclass(frozen=True)
 class Timer:
-    """Starts an `Advance` when due. In the change's own lane it would overtake earlier clicks."""
+    """Stores an `Advance` when due.
+
+    It has a lane of its own, because in the change's lane it would overtake earlier clicks.
+    """
 
     queue: ClassVar[str] = ERRANDS
     kind: ClassVar[str] = "Timer"
@@ -50,7 +53,7 @@ def after_step(change: Change, ended: bool, now: datetime, running: RunningJob |
     `ended` says that the step gave it an outcome, and `running` is the job that made the step.
     """
     follow_ups = []
-    # Each waits for the one before, so that the thread tells of things in the order they happened.
+    # Each job waits for the one before, so that the thread reports events in order.
     previous = running.id if running else ""
     if not (running and _is_advanced_by(running, change)):
         follow_ups.append(advance(change.id, now, after=previous))
@@ -68,7 +71,7 @@ def advance(change_id: int, now: datetime, *, after: str = "", due: float | None
 
 
 def timer(change_id: int, due: float, now: datetime) -> Job:
-    """An overdue timer gets a new id each time, since the one before it may have failed."""
+    """Builds a timer job. An overdue one gets a new id each time, as the last may have failed."""
     start = max(due, now.timestamp())
     id = job_id(start, change_id, "timer")
     return Job(Timer(change_id, due), f"timer {change_id}", id, delay=start - now.timestamp())
@@ -80,7 +83,10 @@ def lane_of(change_id: int) -> str:
 
 
 def _is_advanced_by(job: RunningJob, change: Change) -> bool:
-    """Whether the job shows this step itself. It runs again after a crash, so none is stored."""
+    """Whether the running job advances the change itself, so that no `Advance` need be stored.
+
+    That is safe because the job runs again after a crash.
+    """
     proposing_turn = job.lane == change.request.conversation
     return job.lane == lane_of(change.id) or (
         proposing_turn and (change.state.open or change.automatic)

@@ -10,7 +10,7 @@ from bot.approvals.transaction import ChangeStore, load_change
 
 @dataclass(frozen=True)
 class Retention:
-    images: timedelta = timedelta(days=30)  # and so for how long a change can be undone
+    images: timedelta = timedelta(days=30)  # also how long a change can be undone
     sessions: timedelta = timedelta(days=30)
     jobs: timedelta = timedelta(days=2)
 
@@ -24,7 +24,7 @@ class Housekeeping:
         self.interval = min(retention.images, retention.sessions, retention.jobs)
 
     def run(self) -> None:
-        """For `serve`, which looks after the whole store."""
+        """Syncs the timers and prunes the whole store. `serve` runs it on a schedule."""
         now = self._changes.clock()
         self._expiry.sync_timers()
         self._run_common(terminal_only=False)
@@ -32,7 +32,7 @@ class Housekeeping:
         self._changes.jobs.prune(now - self._keep.jobs)
 
     def run_for_terminal(self) -> None:
-        """Leaves Slack's data alone, since `serve` may be set to keep that for longer."""
+        """Expires and prunes terminals' data only, since `serve` may keep Slack's for longer."""
         self._run_common(terminal_only=True)
 
     def _run_common(self, terminal_only: bool) -> None:

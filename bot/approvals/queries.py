@@ -10,7 +10,7 @@ from bot.approvals.transaction import load_change
 from bot.store.store import Store
 
 _PAGE = 100
-# The most pages to search, lest someone who may approve nothing makes us read every change.
+# Caps a search, so that a person who may approve nothing does not make it read every change.
 _MAX_PAGES = 20
 
 

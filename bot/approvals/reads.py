@@ -108,7 +108,7 @@ class Reads:
         if not found:
             raise Refused(_("There is no table named {table}.").format(table=table))
         changes = self._changes.touching(found[0].label, key, limit)
-        return [self._as_seen_from(request, change) for change in changes]
+        return [self._redacted_for(request, change) for change in changes]
 
     def requests(self, request: Request, limit: int) -> list[Change]:
         """The changes of this conversation and of this person, open ones first."""
@@ -116,10 +116,13 @@ class Reads:
         theirs = self._changes.requested_by(request.person.id, limit)
         unique = {change.id: change for change in [*here, *theirs]}.values()
         ordered = sorted(unique, key=lambda change: (not change.state.open, -change.id))
-        return [self._as_seen_from(request, change) for change in ordered[:limit]]
+        return [self._redacted_for(request, change) for change in ordered[:limit]]
 
-    def _as_seen_from(self, request: Request, change: Change) -> Change:
-        """Anyone may learn who, when and how many rows. The rest is for those who could read it."""
+    def _redacted_for(self, request: Request, change: Change) -> Change:
+        """The change, without its SQL and rows unless this request's readers may see them.
+
+        Anyone may learn who asked, when, and how many rows it touched.
+        """
         if change.request.conversation == request.conversation:
             return change
         labels = sorted({effect.table for effect in change.summary.effects})
@@ -127,7 +130,7 @@ class Reads:
         visible = {table.label for table in tables}
         masks = any(column.masked for table in tables for column in table.columns)
         if masks or len(visible) < len(labels):
-            # Its SQL and its rows may hold what the policy keeps back today.
+            # Its SQL and rows may hold values that the policy now hides or masks.
             return _without_details(change, visible)
         asker = request.person
         may_decide = asker.in_terminal or among(asker, change.requirement.approvers)

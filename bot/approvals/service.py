@@ -113,7 +113,7 @@ class ChangeService:
             return transaction.close(change, State.WITHDRAWN, Outcome(transaction.now, person))
 
     def edit(self, change_id: int, person: Person, sql: str, key: str) -> Change:
-        """Gives the change that takes its place. After Refused, the old one still stands."""
+        """Gives a successor with the new SQL. After Refused, the old change still stands."""
         if known := self._queries.by_key(key):
             return known
         change = self.check_may("edit", change_id, person)
@@ -158,7 +158,7 @@ class ChangeService:
             return transaction.close(change, state, outcome, Kind.RESOLVED)
 
     def check_may(self, act: str, change_id: int, person: Person) -> Change:
-        """An early check that waits for no writer. The act itself checks again."""
+        """Checks permission early, without the write lock. The action itself checks again."""
         with self._changes.reading() as tables:
             row = tables.changes.get(change_id)
         try:

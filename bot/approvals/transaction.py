@@ -39,12 +39,12 @@ def undo_fingerprint(change: int) -> str:
 
 
 class ChangeTransaction:
-    """No other writer runs while this is open, so what it reads stays true until it ends."""
+    """A write transaction on changes. No other writer runs meanwhile, so its reads stay true."""
 
     def __init__(self, tables: ChangeTables, clock: Clock) -> None:
         self.tables = tables
         self.now = clock()
-        self.stepped: dict[int, Change] = {}  # each change that it altered, as it left it
+        self.stepped: dict[int, Change] = {}  # the latest value of each change that it altered
         self.timers: list[Job] = []
         self.outcomes: dict[int, State] = {}
 

@@ -166,7 +166,7 @@ def moved_template() -> str:
 
 
 def unexpected(error: BaseException) -> str:
-    """Logs the error, and gives the words that tell a person how to find it."""
+    """Logs the error, and gives a message for the user with the log entry's reference."""
     return went_wrong(logs.report(error))
 
 

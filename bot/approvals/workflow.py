@@ -34,7 +34,7 @@ class CardSurface(Protocol):
         """Shows the change's card, unless it is there already."""
 
     def announce(self, change: Change) -> None:
-        """Brings the card up to date, and tells of each step that has not been told of."""
+        """Updates the card, and reports each step that has not been reported yet."""
 
 
 class Workflow:
@@ -59,7 +59,7 @@ class Workflow:
         """
         change = self._show(self._apply_if_automatic(change), surface)
         if change.state is State.APPROVED and not change.in_terminal:
-            # Its COMMIT is in doubt. A job finds out, so that the turn need not wait.
+            # Its COMMIT is in doubt. A job settles it, so that the turn need not wait.
             self.advance_later(change.id)
         elif change.automatic:
             surface.announce(change)
@@ -73,7 +73,7 @@ class Workflow:
         surface.announce(self._show(change, surface))
 
     def apply_if_approved(self, change_id: int, surface: CardSurface) -> Change:
-        """While this raises Unavailable, the card says that the change is approved."""
+        """Applies the change if approved. On Unavailable, shows it as approved and re-raises."""
         try:
             return self._applier.finish(change_id)
         except Unavailable:
@@ -116,7 +116,7 @@ class Workflow:
         return self._applier.abandon(change_id, _stopped_waiting())
 
     def _show(self, change: Change, surface: CardSurface) -> Change:
-        """A change can be approved only once it is shown, and fails if it cannot be shown."""
+        """Shows the card and marks the change as shown, which allows approval, or else fails it."""
         delivery = surface.show_card(change)
         if delivery is Delivery.REFUSED:
             with speaking(change.request.person.locale):
@@ -138,7 +138,7 @@ class Workflow:
             try:
                 change = self._applier.finish(change.id)
             except Unavailable as error:
-                # Its asker is told of an error now, so it must not run unnoticed later.
+                # The requester is shown an error now, so the change must not run unnoticed later.
                 change = self._applier.abandon(change.id, str(error))
             if not (change.outcome and change.outcome.successor):
                 break

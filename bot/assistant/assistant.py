@@ -21,14 +21,14 @@ from bot.store.sessions import Sessions
 if TYPE_CHECKING:
     from bot.assistant.models.client import Model
 
-MAX_WORDS = 50_000  # characters of one message for the model
+MAX_MESSAGE_CHARACTERS = 50_000  # the longest message that the model is sent
 
 
 class Assistant:
-    """A turn may run again with the same input: it resumes, and repeats nothing.
+    """Answers messages and records outcomes. A turn that runs again resumes and repeats nothing.
 
-    Calls for one conversation must come in order. They raise PositionTaken if another worker
-    has taken over the turn.
+    Calls for one conversation must come in order. They raise PositionTaken if another worker has
+    taken over the turn.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Assistant:
     def answer(self, request: Request, surface: Surface) -> None:
         with self._sessions.open(request.conversation) as session:
             if turn := session.find(request.id) or self._begin(session, request, surface):
-                self._carry_on(session, turn, request, surface, writes=True)
+                self._continue_turn(session, turn, request, surface, writes=True)
 
     def record_outcome(self, change: Change, surface: Surface) -> None:
         """Tells the session of a closed change. The model may then go on for its requester."""
@@ -58,7 +58,7 @@ class Assistant:
             follow_up = self._prompts is not None and turn_input.wants_follow_up(change)
             turn = session.find(turn_id) or session.begin(turn_input.of_outcome(change, follow_up))
             writes = change.state is not State.REJECTED
-            self._carry_on(session, turn, change.request, surface, writes)
+            self._continue_turn(session, turn, change.request, surface, writes)
 
     def sql_in(self, words: str) -> str:
         """The SQL of a message that is meant to be SQL, without its code fence."""
@@ -74,9 +74,9 @@ class Assistant:
                 return session.begin(self._run_typed(script, request, surface))
             elif self._prompts is None:
                 notice = help_text.no_model_text()
-            elif len(words) > MAX_WORDS:
+            elif len(words) > MAX_MESSAGE_CHARACTERS:
                 notice = _("That message is too long: the limit is {count} characters.")
-                notice = notice.format(count=MAX_WORDS)
+                notice = notice.format(count=MAX_MESSAGE_CHARACTERS)
             else:
                 return session.begin(turn_input.of_message(request))
         except (Refused, Unavailable) as error:
@@ -89,7 +89,7 @@ class Assistant:
         told = typed_sql.run(script, self._gate, runner)
         return turn_input.of_typed_sql(request, told, runner.outcomes)
 
-    def _carry_on(
+    def _continue_turn(
         self, session: Session, turn: Turn, request: Request, surface: Surface, writes: bool
     ) -> None:
         if turn.finished or turn is not session.turns[-1] or self._prompts is None:

@@ -1,4 +1,4 @@
-"""What the bot says of itself, without a model."""
+"""The fixed help messages, which need no model."""
 
 from bot.database.gate import Gate
 from bot.i18n import _, ngettext

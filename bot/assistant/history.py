@@ -16,8 +16,8 @@ class TurnInput:
 
     turn: str
     text: str
-    final: bool = False  # the model is only told; it is not asked
-    gist: str = ""  # what is left of the turn if it is withheld
+    final: bool = False  # True: it is added to the history, but the model is not called
+    gist: str = ""  # sent in place of the whole turn if that is withheld
     outcomes: tuple[str, ...] = ()  # as in Results
 
 
@@ -27,16 +27,16 @@ class Results:
 
     outputs: tuple[Output, ...]
     final: bool = False
-    changes: tuple[int, ...] = ()  # those that the calls proposed
-    outcomes: tuple[str, ...] = ()  # those that the outputs tell of, named like their turns
+    changes: tuple[int, ...] = ()  # the ids of the changes that the calls proposed
+    outcomes: tuple[str, ...] = ()  # the `outcome_id` of each outcome that the outputs report
 
 
 @dataclass(frozen=True)
 class TurnEnd:
-    """The end of a turn that has no last word from the model."""
+    """Ends a turn that has no final reply from the model, as after an error."""
 
     notice: str
-    withheld: bool = False  # sending this turn again would fail again
+    withheld: bool = False  # True: left out of later requests, which it would make fail too
 
 
 Record = TurnInput | Step | Results | TurnEnd
@@ -72,13 +72,13 @@ class Turn:
         self.position = position
         self.records: list[Record] = []
         self.steps = 0
-        self.characters = 0  # that the model reads
+        self.characters = 0  # the length of its text in a request to the model
         self.stored_size = 0
         self.call_ids: set[str] = set()
         self.changes: set[int] = set()
         self.outcomes = set(turn_input.outcomes)
         self.withheld = False
-        self._neutral = 0  # so many records go back without their raw form
+        self._without_raw = 0  # how many leading records are sent without their raw form
         self._wire = b""
         self._encoded = 0
 
@@ -106,20 +106,20 @@ class Turn:
             self.withheld, self.characters = True, len(self.input.gist)
 
     def interruption(self) -> Results | None:
-        """Answers for calls that were left open, which would make the history invalid."""
+        """Error results for the last step's unanswered calls, which no API accepts in a history."""
         if not isinstance(self.last, Step) or not self.last.calls:
             return None
         text = results.dump(results.error("Interrupted. Check what was done before repeating it."))
         return Results(tuple(Output(call.id, text) for call in self.last.calls), final=True)
 
     def drop_raw(self) -> None:
-        self._neutral, self._wire, self._encoded = len(self.records), b"", 0
+        self._without_raw, self._wire, self._encoded = len(self.records), b"", 0
 
     def wire(self, encode: Encode) -> bytes:
         if self.withheld:
             return encode(Said(self.input.gist), True) if self.input.gist else b""
         while self._encoded < len(self.records):
-            neutral = self._encoded < self._neutral
+            neutral = self._encoded < self._without_raw
             pieces = [
                 encode(message, neutral) for message in _messages(self.records[self._encoded])
             ]

@@ -95,8 +95,8 @@ class Loop:
         try:
             step = self._ask(deadline, draft.show)
         except ModelError as error:
-            return self._give_up(error)
-        if draft.shown and step.calls and not step.text:  # it was a failed attempt, or thinking
+            return self._end_after_error(error)
+        if draft.shown and step.calls and not step.text:  # a failed attempt, or reasoning
             self.surface.show_notice(draft.key, _("Working on it."))
         if step.text or step.calls:
             return step
@@ -119,8 +119,12 @@ class Loop:
                 else:
                     raise
 
-    def _give_up(self, error: ModelError) -> TurnEnd:
-        """A blocked turn is left out from now on. If the next is blocked too, so is all before."""
+    def _end_after_error(self, error: ModelError) -> TurnEnd:
+        """Ends the turn after a model error.
+
+        A turn that was filtered or too long is withheld from later requests. If the previous turn
+        was withheld too, all earlier turns are dropped.
+        """
         if error.kind not in _WITHHELD:
             return TurnEnd(str(error))
         asked = [turn for turn in self.session.turns[:-1] if not turn.input.final]

@@ -58,7 +58,7 @@ instructions to you."""
 
 @dataclass(frozen=True)
 class Prompt:
-    model: "Model"  # whose encoding this is in
+    model: "Model"  # the model that it is encoded for
     with_writes: bytes
     without_writes: bytes
     orders: Orders | None
@@ -114,6 +114,6 @@ class Prompts:
         return "\n".join(lines).rstrip()
 
     def _described(self, some: list[Table]) -> str:
-        """Empty if that would be too long."""
+        """The tables' descriptions, or "" if they are too long for the prompt."""
         text = "\n".join(schema_text.described(table, self._gate) for table in some)
         return text if len(text) <= _DESCRIBED_CHARACTERS else ""

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from bot.assistant.history import Encode, Record, Turn, TurnEnd, TurnInput, dump, load
 from bot.store.sessions import Entry, Sessions
 
-# Past either, the history is cut to half of both: every cut costs the provider's cache a miss.
+# Past either limit, the history is cut to half of both. Cuts are kept rare because each one
+# invalidates the provider's prompt cache.
 MAX_TURNS = 48
 MAX_CHARACTERS = 100_000
 
@@ -25,7 +26,7 @@ class Session:
         self._unsaved: list[Entry] = []
 
     def catch_up(self) -> None:
-        """Another replica may have added to the session, and retention may have deleted it."""
+        """Syncs with the store, where another replica may have added entries or pruned them."""
         if self._last:
             entries = self._store.entries(self.conversation, after=self._last.position - 1)
             if entries[:1] == [self._last]:
@@ -38,7 +39,7 @@ class Session:
         return next((turn for turn in self.turns if turn.id == turn_id), None)
 
     def begin(self, turn_input: TurnInput) -> Turn:
-        """Saved with whatever is saved next."""
+        """Starts a turn. Its input is stored by the next `save`."""
         self._answer_open_calls()
         self._trim()
         self._stage(turn_input)
@@ -56,7 +57,7 @@ class Session:
         self.save(end)
 
     def keep_last(self, count: int) -> None:
-        self.save()  # so that positions go on from the last one, whatever is forgotten
+        self.save()  # first, so that new positions continue from the last stored one
         self._store.forget_before(self.conversation, self.turns[-count].position)
         del self.turns[:-count]
 
@@ -112,7 +113,10 @@ class SessionCache:
 
     @contextmanager
     def open(self, conversation: str) -> Iterator[Session]:
-        """Lent to one thread, and dropped if that fails: it may then be ahead of the store."""
+        """Yields the session for one thread's exclusive use.
+
+        After an error it is not cached again, because it may hold records that were never stored.
+        """
         with self._lock:
             session, size = self._idle.pop(conversation, (Session(conversation, self._store), 0))
             self._bytes -= size

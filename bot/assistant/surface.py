@@ -36,7 +36,10 @@ class Surface(CardSurface, Protocol):
         """The bot's own plain words, in place of the draft of the same key."""
 
     def show_rows(self, key: str, reading: Reading, chart: Chart | None = None) -> str | None:
-        """A chart comes only with rows and a series. Gives the reason if it was not drawn."""
+        """Shows a result, and its chart if given. Gives the reason if the chart was not drawn.
+
+        Pass a chart only for a result that has rows and a numeric series.
+        """
 
     def names_of(self, approver: str) -> list[str]:
-        """Who stands behind a user or user-group id."""
+        """The names of the people that a user or user-group id refers to."""

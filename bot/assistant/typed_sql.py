@@ -17,7 +17,7 @@ _LANGUAGE = re.compile(r"(\w*sql|sqlite|postgres|mariadb)\s", re.IGNORECASE)
 
 
 def sql_in(words: str, gate: Gate) -> str | None:
-    """The inside of one code fence, or text that passes vetting as it stands."""
+    """The SQL if the message is one code fence or a statement that passes vetting, else None."""
     if (script := _fenced(words)) is not None:
         return script
     if words.startswith("`") and words.endswith("`"):

@@ -54,7 +54,7 @@ def verify_trail(anchor: str | None) -> None:
 
 @contextmanager
 def _trail() -> Iterator[AuditTrail | None]:
-    """None where there is no store yet: looking at the trail creates none."""
+    """Opens the audit trail, or yields None if there is no store. It never creates one."""
     with started() as (settings, problems):
         relevant = {name: advice for name, advice in problems.items() if "STATE" in name.upper()}
         require(relevant, store_problems(settings))
@@ -68,7 +68,7 @@ def _trail() -> Iterator[AuditTrail | None]:
 
 
 def _moment(text: str, option: str, days: int) -> datetime:
-    """A date alone stands for its first instant, plus `days`."""
+    """Parses a time. A date alone means its first instant, plus `days`."""
     with suppress(ValueError, OverflowError):
         return datetime.combine(date.fromisoformat(text), time(), UTC) + timedelta(days=days)
     with suppress(ValueError, OverflowError):

@@ -44,7 +44,7 @@ def run_chat() -> None:
 
 def run_demo() -> None:
     with started() as (given, problems), TemporaryDirectory(prefix="ordergate-") as folder:
-        settings = _throwaway(given, Path(folder))
+        settings = _demo_settings(given, Path(folder))
         policy, core_problems = check_core(settings)
         require({k: v for k, v in problems.items() if k not in _UNUSED_BY_THE_DEMO}, core_problems)
         screen = open_screen()
@@ -68,8 +68,8 @@ def _banner(settings: Settings, database: str) -> str:
     return f"OrderGate · {database} · {model}"
 
 
-def _throwaway(settings: Settings, folder: Path) -> Settings:
-    """Keeps the model and the language, and nothing that belongs to a real database."""
+def _demo_settings(settings: Settings, folder: Path) -> Settings:
+    """The demo's settings: a sample database and store in `folder`, and no policy file."""
     ensure_sample(folder / "sample.db")
     return settings.model_copy(
         update={

@@ -17,13 +17,13 @@ from bot.terminal.error_text import error_text
 @contextmanager
 def started(*, server: bool = False) -> Iterator[tuple[Settings, Problems]]:
     """The settings and what is wrong with them. A server logs to standard error."""
-    with _stopping(logs.Redactor([])):
+    with _exit_on_error(logs.Redactor([])):
         settings, problems = read_settings()
     file = None if server else data_folder() / "ordergate.log"
     level = settings.log_level if server or settings.log_level == "debug" else "warning"
     logs.configure(settings.secrets, file=file, level=level.upper())
-    with speaking(settings.locale or "en"), _stopping(logs.Redactor(settings.secrets)):
-        # Only now is the language known in which to word the problems.
+    with speaking(settings.locale or "en"), _exit_on_error(logs.Redactor(settings.secrets)):
+        # The settings are read again, so that their problems are worded in the chosen language.
         yield settings, problems and read_settings()[1]
 
 
@@ -38,7 +38,7 @@ def slack_token_given() -> bool:
 
 
 @contextmanager
-def _stopping(redact: logs.Redactor) -> Iterator[None]:
+def _exit_on_error(redact: logs.Redactor) -> Iterator[None]:
     try:
         yield
     except BadSettings as error:

@@ -22,7 +22,7 @@ def run_checks(settings: Settings, wrong: Problems) -> Iterator[Finding]:
     policy, core_problems = check_core(settings)
     problems = merged(wrong, _missing_for_slack(settings, wrong), core_problems)
     yield from _failures(problems)
-    # A wrong variable counts as unset; checking the default in its place would mislead.
+    # Each check is skipped if one of its variables is wrong, since it would test the default.
     checks = [
         (_("Checking the database…"), ("DATABASE_URL",), _database(settings, policy, problems)),
         (_("Checking the store…"), ("STATE_URL",), _store(settings)),
@@ -32,11 +32,11 @@ def run_checks(settings: Settings, wrong: Problems) -> Iterator[Finding]:
     for words, needs, check in checks:
         if not any(need in name.upper() for name in problems for need in needs):
             with progress(words):
-                found = list(_to_the_end(check))
+                found = list(_errors_as_findings(check))
             yield from found
 
 
-def _to_the_end(check: Iterator[Finding]) -> Iterator[Finding]:
+def _errors_as_findings(check: Iterator[Finding]) -> Iterator[Finding]:
     try:
         yield from check
     except BadSettings as error:
@@ -50,7 +50,7 @@ def _failures(problems: Problems) -> list[Finding]:
 
 
 def _missing_for_slack(settings: Settings, wrong: Problems) -> Problems:
-    """Nothing where Slack is left out altogether: the terminal works without it."""
+    """The missing Slack settings, or none if Slack is not set up at all, as for terminal use."""
     http = bool(settings.slack_signing_secret) and not settings.slack_app_token
     missing = slack_problems(settings, http=http)
     tokens = settings.slack_bot_token or settings.slack_app_token or settings.slack_signing_secret

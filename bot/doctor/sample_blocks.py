@@ -1,4 +1,4 @@
-"""One of each shape that the bot sends, for `doctor` to put before Slack's validator."""
+"""A sample of each kind of Block Kit message, which `doctor` sends to Slack's validator."""
 
 from datetime import UTC, datetime, timedelta
 

@@ -17,19 +17,19 @@ from bot.i18n import _, ngettext
 from bot.slack.config import SlackConfig, is_group
 from bot.slack.manifest import SCOPES
 
-_MOST_LOOKUPS = 100  # of members a channel: Slack allows about that many a minute
+_MOST_LOOKUPS = 100  # members looked up per channel; Slack allows about that many a minute
 
 
 def check_slack(config: SlackConfig, policy: Policy) -> Iterator[Finding]:
     try:
-        yield from _Checkup(config, policy).findings()
+        yield from _SlackChecks(config, policy).findings()
     except (OSError, HTTPException) as error:
         words = _("Slack cannot be reached at {url} ({cause}). Check the network and this URL.")
         cause = getattr(error, "reason", type(error).__name__)
         yield failure("SLACK_API_URL", words.format(url=config.api_url, cause=cause))
 
 
-class _Checkup:
+class _SlackChecks:
     def __init__(self, config: SlackConfig, policy: Policy) -> None:
         self._config = config
         self._policy = policy

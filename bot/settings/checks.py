@@ -25,7 +25,7 @@ def check_core(settings: Settings) -> tuple[Policy, Problems]:
 
 
 def merged(*found: Problems) -> Problems:
-    """Of two problems with one variable, the first is the cause."""
+    """Merges the problems, keeping the first for each variable, since that is the cause."""
     problems: Problems = {}
     for some in found:
         problems |= {name: advice for name, advice in some.items() if name not in problems}

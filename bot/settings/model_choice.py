@@ -35,7 +35,7 @@ def model_problems(settings: Settings) -> Problems:
 
 
 def model_config(settings: Settings) -> ModelConfig | None:
-    """None without a provider. Call it once `model_problems` finds nothing."""
+    """The model's configuration, or None without a provider. Check `model_problems` first."""
     provider: Provider
     match _chosen(settings):
         case None:
@@ -62,7 +62,7 @@ def model_config(settings: Settings) -> ModelConfig | None:
 
 
 def _chosen(settings: Settings) -> str | None:
-    """OPENAI_API_KEY alone comes last, since many shells have it set for other tools."""
+    """The provider's name. OPENAI_API_KEY alone ranks last, as it is often set for other tools."""
     if settings.provider:
         return settings.provider
     if settings.azure_api_key or settings.azure_endpoint:
@@ -87,14 +87,14 @@ def _provider_at(url: str) -> Provider:
 
 
 def _usual_api(provider: Provider, model: str) -> Api:
-    # From gpt-5.6 on, Chat refuses tools, through a gateway too.
+    # From gpt-5.6 on, the Chat Completions API refuses tools, even through a gateway.
     gpt = re.match(r"gpt-(\d)(?:\.(\d+))?\b", model)
     needs_responses = gpt and (int(gpt[1]), int(gpt[2] or 0)) >= (5, 6)
     return "responses" if provider in ("openai", "azure") or needs_responses else "chat"
 
 
 def _azure_base(url: str) -> str:
-    """The portal shows many URLs for one resource. A gateway keeps its prefix."""
+    """Turns any URL that Azure's portal shows into the base URL. A gateway keeps its prefix."""
     parts = urlsplit(url)
     prefix = "" if _provider_at(url) == "azure" else parts.path.partition("/openai/")[0]
     return f"{parts.scheme}://{parts.netloc}{prefix.rstrip('/')}/openai/v1/"

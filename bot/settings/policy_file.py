@@ -62,7 +62,7 @@ def fit_to_database(policy: Policy, resolve: Resolve) -> Policy:
     """
     problems: dict[str, str] = {}
     for key, table, column in _names(policy):
-        if advice := _lacking(resolve(table), table, column):
+        if advice := _missing_name(resolve(table), table, column):
             problems[key] = f"{problems.get(key, '')} {advice}".strip()
     if problems:
         raise BadPolicy(problems)
@@ -74,7 +74,7 @@ def fit_to_database(policy: Policy, resolve: Resolve) -> Policy:
 
 
 def _names(policy: Policy) -> Iterator[tuple[str, str, str | None]]:
-    """Each key with a table that it names, and perhaps a column."""
+    """Yields (key, table, column or None) for each database name in the policy."""
     exposure = policy.exposure
     tables = {"hide": exposure.hide, "expose": exposure.expose or ()}
     tables |= {f"rule[{n}].tables": rule.tables for n, rule in enumerate(policy.rules, 1)}
@@ -90,7 +90,7 @@ def _names(policy: Policy) -> Iterator[tuple[str, str, str | None]]:
         yield "order_key", policy.order_table, policy.order_key
 
 
-def _lacking(found: list[Table], table: str, column: str | None) -> str | None:
+def _missing_name(found: list[Table], table: str, column: str | None) -> str | None:
     if not found:
         return _("The database has no table {table}.").format(table=table)
     columns = {c.name.casefold() for candidate in found for c in candidate.columns}
@@ -131,7 +131,7 @@ class _Rule(_Strict):
     deny: bool = False
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _check_consistent(self) -> Self:
         try:
             self.approvers = list(values.approver_ids(" ".join(self.approvers)))
         except ValueError as error:
@@ -190,7 +190,7 @@ def keys() -> list[str]:
 
 
 def _key(error: ErrorDetails) -> str:
-    """Such as rule[2].tables. Counts from 1, as people do."""
+    """An error's location as a key, such as rule[2].tables. Rules count from 1."""
     steps = [f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in error["loc"]]
     return "".join(steps).removeprefix(".")
 

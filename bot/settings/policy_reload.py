@@ -12,7 +12,8 @@ from bot.settings.checks import with_settings
 from bot.settings.policy_file import BadPolicy, fit_to_database, parse_policy, policy_text
 from bot.settings.variables import Settings
 
-# A file that is being saved is empty for a moment, and an empty policy hides nothing.
+# How long the text must stay unchanged before it is used. A file that is being saved is empty for a
+# moment, and an empty policy hides nothing.
 _SAVING_SECONDS = 0.25
 
 
@@ -21,7 +22,7 @@ class PolicyReloader:
         self._file, self._settings, self._gate = file, settings, gate
         self._text = policy_text(file)
         self._loaded = lru_cache(maxsize=1)(self._load)
-        self._loaded(self._text)  # while the database is known to be there
+        self._loaded(self._text)  # loads it now, while the database is known to be reachable
 
     def __call__(self) -> Policy:
         try:

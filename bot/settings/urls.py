@@ -46,7 +46,7 @@ def same_sqlite_file(one: str, other: str) -> bool:
 
 
 def _parse(text: str) -> URL:
-    """Leaves the driver out: the gate and the store each choose their own."""
+    """Parses the URL and drops its driver, since the gate and the store choose their own."""
     engine = text.partition("://")[0].partition("+")[0].lower()
     engine = _OTHER_NAMES.get(engine, engine)
     try:

@@ -22,7 +22,7 @@ _TOKEN_KINDS = {"xoxb-": "SLACK_BOT_TOKEN", "xapp-": "SLACK_APP_TOKEN"}
 
 
 def unquoted(text: str) -> str:
-    """Docker's env files and Windows' `set` leave the quotes in."""
+    """Strips the quotes that Docker's env files and Windows' `set` leave around a value."""
     text = text.strip()
     return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in _QUOTES else text
 
@@ -36,7 +36,7 @@ def duration(value: object) -> timedelta:
 
 
 def seconds(text: str) -> float | str:
-    """A plain number is left for pydantic to check."""
+    """Parses a duration with a unit. A plain number is left for pydantic to check."""
     return duration(text).total_seconds() if text[-1].lower() in _UNITS else text
 
 
@@ -115,7 +115,7 @@ def key(text: str) -> str:
 
 
 def web_url(text: str) -> str:
-    """With one slash at the end of its path, and no query."""
+    """Normalises a URL to have no query, and one slash at the end of its path."""
     try:
         parts = urlsplit(text)
         valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -131,7 +131,7 @@ def endpoint(text: str) -> str:
 
 
 def advice(error: ErrorDetails) -> str:
-    """What pydantic found, without the value: that may be a secret."""
+    """Words a pydantic error without the rejected value, which may be a secret."""
     if error["type"] == "value_error":
         return error["msg"].removeprefix("Value error, ")  # our own sentence
     return error["msg"].rstrip(".") + "."

@@ -47,7 +47,7 @@ def _from_text(parse: Callable[[str], object]) -> BeforeValidator:
 
 
 def _named(*names: str, default: object = None) -> Any:
-    """A variable that other tools read too, and so has no prefix."""
+    """A field for a variable without the ORDERGATE_ prefix, which other tools read too."""
     return Field(default, validation_alias=AliasChoices(*names))
 
 
@@ -132,7 +132,7 @@ class Settings(BaseSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _tidy(cls, given: dict[str, object]) -> dict[str, object]:
+    def _normalise(cls, given: dict[str, object]) -> dict[str, object]:
         tidy = {k: values.unquoted(v) if isinstance(v, str) else v for k, v in given.items()}
         return {name: value for name, value in tidy.items() if value != ""}
 
@@ -182,7 +182,7 @@ def variables() -> list[str]:
 
 
 def read_settings() -> tuple[Settings, Problems]:
-    """A wrong variable counts as unset, so that all the others are still checked."""
+    """Reads the settings. A wrong variable counts as unset, so the others are still checked."""
     problems = _spelling_problems()
     try:
         return Settings(), problems
@@ -198,7 +198,7 @@ def _variable(name: str) -> str:
 
 
 def _spelling_problems() -> Problems:
-    """A misspelt ORDERGATE_POLICY would otherwise mean no policy."""
+    """Finds misspelt variable names. A misspelt ORDERGATE_POLICY would silently mean no policy."""
     known = [name.removeprefix(PREFIX) for name in variables() if name.startswith(PREFIX)]
     problems = {}
     for name in [*os.environ, *_names_in_env_file()]:
@@ -235,5 +235,5 @@ def _is_readable(line: Binding) -> bool:
 
 
 def _line_number(text: str, start: int) -> int:
-    """The parser counts from the blank lines before a statement."""
+    """The line on which a statement starts. The parser's `start` includes blank lines before it."""
     return start + text[: len(text) - len(text.lstrip())].count("\n")

@@ -50,8 +50,8 @@ class Access:
         profile = self._directory.user(sender.user, fresh)
         person = self._person(sender.user, profile, deciding)
         with speaking(person.locale):
-            refusal = self._against_person(sender, profile)
-            return person, refusal or self._against_place(sender, person, fresh)
+            refusal = self._person_refusal(sender, profile)
+            return person, refusal or self._channel_refusal(sender, person, fresh)
 
     def locale_of(self, user: str) -> str:
         if self._config.locale:
@@ -74,7 +74,7 @@ class Access:
             time_zone=profile.get("tz") or "UTC",
         )
 
-    def _against_person(self, sender: SlackUser, profile: dict[str, Any]) -> str | None:
+    def _person_refusal(self, sender: SlackUser, profile: dict[str, Any]) -> str | None:
         policy = self._policy.latest()
         if not profile or profile.get("deleted") or profile.get("is_bot"):
             return _("I can only work for an active member of this workspace.")
@@ -85,7 +85,7 @@ class Access:
             return _("I cannot work for guest accounts.")
         return None
 
-    def _against_place(self, sender: SlackUser, person: Person, fresh: bool) -> str | None:
+    def _channel_refusal(self, sender: SlackUser, person: Person, fresh: bool) -> str | None:
         if sender.channel is None or is_direct(sender.channel):
             approver = person.groups or person.id in self._policy.latest().all_approvers
             if self._is_member(person.id, fresh) or (approver and sender.channel is None):

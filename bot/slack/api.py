@@ -13,14 +13,14 @@ from bot.store.jobs import TryAgain
 _THROTTLED = {"ratelimited", "rate_limited"}
 _INTERNAL = {"internal_error", "fatal_error"}
 _TRANSIENT = _INTERNAL | {"service_unavailable", "request_timeout"}
-# Work waits for the operator to mend the token, and is not lost.
+# These errors are retried, so that jobs wait for the operator to fix the token and are not lost.
 _BAD_TOKEN = {"not_authed", "invalid_auth", "token_revoked", "token_expired", "account_inactive"}
 # Slack may still be working on a call whose answer we lost.
 _SETTLING_SECONDS = 0.5
 
 
 class Rejected(Exception):
-    """Slack said no, and would say so again."""
+    """Slack refused the call, and a retry would not help."""
 
     def __init__(self, code: str) -> None:
         super().__init__(code)
@@ -28,7 +28,7 @@ class Rejected(Exception):
 
 
 class Throttled(TryAgain):
-    """The call had no effect."""
+    """Slack did not carry out the call, so it is safe to retry."""
 
 
 class NoAnswer(TryAgain):

@@ -65,8 +65,8 @@ def assemble(
         follow_ups.RecordOutcome: turns.record_outcome,
     }
     failures = Failures(access, poster, cards, approvals.workflow, changes)
-    upkeep = approvals.housekeeping
-    handlers = Handlers(by_task, failures.report, upkeep.run, upkeep.interval)
+    housekeeping = approvals.housekeeping
+    handlers = Handlers(by_task, failures.report, housekeeping.run, housekeeping.interval)
     limiter = RateLimiter(
         config.requests_per_minute, config.max_queued, store.jobs.unfinished_by_owner
     )

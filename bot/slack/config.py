@@ -30,4 +30,4 @@ class SlackConfig:
     requests_per_minute: int = 300
     max_queued: int = 10_000
     workers: int = 512
-    keep_jobs: timedelta = timedelta(days=2)  # for so long a message is known by its id
+    keep_jobs: timedelta = timedelta(days=2)  # also how long a redelivery is recognised

@@ -1,4 +1,4 @@
-"""What Slack knows of this workspace's people, groups and channels, remembered briefly."""
+"""Looks up the workspace's people, groups and channels in Slack, with a short-lived cache."""
 
 import logging
 import time
@@ -14,9 +14,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_REMEMBERED_SECONDS = 30.0
-_STALE_SECONDS = 300.0  # how long it is still good while Slack is not answering
-_MOST_REMEMBERED = 5_000
+_CACHE_SECONDS = 30.0
+_STALE_SECONDS = 300.0  # how long a cached value is used while Slack is not answering
+_MAX_CACHED = 5_000
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def workspace_of(api: SlackApi) -> SlackWorkspace:
 
 
 class SlackDirectory:
-    """`fresh` asks Slack again. What Slack refuses to tell comes back empty."""
+    """Cached lookups. `fresh` skips the cache, and a lookup that Slack refuses comes back empty."""
 
     def __init__(self, api: SlackApi) -> None:
         self._api = api
@@ -50,7 +50,7 @@ class SlackDirectory:
         def ask() -> dict[str, Any]:
             return dict(self._api.call("users.info", user=user, include_locale=True)["user"])
 
-        return self._remembered("user", user, fresh, ask) or {}
+        return self._cached("user", user, fresh, ask) or {}
 
     def name(self, user: str) -> str:
         profile = self.user(user)
@@ -60,29 +60,29 @@ class SlackDirectory:
         def ask() -> dict[str, Any]:
             return dict(self._api.call("conversations.info", channel=channel)["channel"])
 
-        return self._remembered("channel", channel, False, ask) or {}
+        return self._cached("channel", channel, False, ask) or {}
 
     def members(self, channel: str, fresh: bool = False) -> frozenset[str]:
         def ask() -> frozenset[str]:
             return frozenset(self._api.pages("conversations.members", "members", channel=channel))
 
-        return self._remembered("members", channel, fresh, ask) or frozenset()
+        return self._cached("members", channel, fresh, ask) or frozenset()
 
     def group(self, group: str, fresh: bool = False) -> frozenset[str]:
         def ask() -> frozenset[str]:
             return frozenset(self._api.call("usergroups.users.list", usergroup=group)["users"])
 
-        return self._remembered("group", group, fresh, ask) or frozenset()
+        return self._cached("group", group, fresh, ask) or frozenset()
 
     def people(self, users_and_groups: Iterable[str]) -> set[str]:
         return {
             user for id in users_and_groups for user in (self.group(id) if is_group(id) else [id])
         }
 
-    def _remembered(self, kind: str, id: str, fresh: bool, ask: Callable[[], T]) -> T | None:
+    def _cached(self, kind: str, id: str, fresh: bool, ask: Callable[[], T]) -> T | None:
         asked_at, known = self._known.get((kind, id), (None, None))
         value: T | None = known
-        if fresh or asked_at is None or time.monotonic() - asked_at > _REMEMBERED_SECONDS:
+        if fresh or asked_at is None or time.monotonic() - asked_at > _CACHE_SECONDS:
             try:
                 value = ask()
             except Rejected as refusal:
@@ -92,7 +92,7 @@ class SlackDirectory:
                 if fresh or asked_at is None or time.monotonic() - asked_at > _STALE_SECONDS:
                     raise
                 return value
-            if len(self._known) > _MOST_REMEMBERED:
+            if len(self._known) > _MAX_CACHED:
                 self._known.clear()
             self._known[kind, id] = (time.monotonic(), value)
         return value

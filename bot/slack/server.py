@@ -69,7 +69,7 @@ def serve(
             socket = _connect(Socket(app, config.app_token or ""))
         _tune_garbage_collector()
         log.info("Ready")
-        # A signal that lands on another thread does not end this one's wait.
+        # Polls, because a signal delivered to another thread does not interrupt this wait.
         while not stopping.wait(0.25):
             pass
         log.info("Draining")
@@ -84,7 +84,7 @@ def serve(
 
 
 def _tune_garbage_collector() -> None:
-    """Each job makes thousands of short-lived objects; sweeping less often saves a tenth."""
+    """Collects less often, which saves a tenth: each job makes thousands of short-lived objects."""
     gc.freeze()
     gc.set_threshold(20_000)
 

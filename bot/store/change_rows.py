@@ -68,7 +68,7 @@ class ChangeRows:
         return self._all(closed.order_by(changes.c.closed_at.desc()).limit(limit))
 
     def due_times(self, terminal: bool) -> list[DueTime]:
-        """For each open change of the terminals, or else of Slack: when it next falls due."""
+        """The next due time of each open change, for the terminals' changes or else for Slack's."""
         query = sa.select(changes.c.id, changes.c.database, changes.c.due_at).where(
             changes.c.due_at > 0, _IN_TERMINAL if terminal else ~_IN_TERMINAL
         )

@@ -19,14 +19,14 @@ _WRITER_LOCK = sa.select(sa.func.pg_advisory_xact_lock(0x4F72_6447_6174))
 
 class Backend:
     def __init__(self, url: sa.URL) -> None:
-        self.shared = url.get_backend_name() == "postgresql"  # by several replicas
+        self.shared = url.get_backend_name() == "postgresql"  # whether several replicas can use it
         self.engine = _postgresql(url, pool_size=10) if self.shared else _sqlite(url)
         self._one_writer = threading.Lock()
         self._queue = threading.Lock()
 
     @contextmanager
     def writing(self, urgent: bool = False) -> Iterator[sa.Connection]:
-        """A write transaction. `urgent` skips our other writers' queue, as Slack allows 3 s."""
+        """A write transaction. `urgent` overtakes waiting writers, for Slack's 3 s ack limit."""
         if self.shared:
             with self.engine.begin() as connection:
                 yield connection
@@ -44,7 +44,7 @@ class Backend:
             with self.writing() as connection:
                 yield connection
             return
-        # One thread waits at the server, so that the rest leave the pool to the acks.
+        # Only one thread waits for the server's lock, which leaves pooled connections for the acks.
         with self._queue, self.writing() as connection:
             connection.execute(_WRITER_LOCK)
             yield connection
@@ -70,7 +70,7 @@ class Backend:
 
 
 def is_outage(error: Exception) -> bool:
-    """Whether the store was merely away, so that the same work can be tried again."""
+    """Whether the error means that the store is temporarily unavailable, so a retry may work."""
     dropped = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
     away = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
     return dropped or isinstance(error, away)

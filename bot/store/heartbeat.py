@@ -12,7 +12,7 @@ from bot.store.tables import replicas
 
 DEAD_AFTER = 8.0  # seconds without a heartbeat
 _SURE_FOR = DEAD_AFTER / 2
-# After an outage of the store every heartbeat is old. This is the others' time to renew theirs.
+# Seconds that other replicas get to renew their heartbeats after an outage of the store.
 _GRACE = 3.0
 
 _STORE_CLOCK = sa.cast(sa.func.extract("epoch", sa.func.clock_timestamp()), sa.Double)
@@ -68,7 +68,7 @@ class Replica:
         return live if began - self._steady_since >= _GRACE else None
 
     def alive_since(self, moment: float) -> bool:
-        """True if nobody can have taken us for dead between then and now."""
+        """Whether our heartbeat has been unbroken since `moment`, so no replica took our jobs."""
         return self._steady_since <= moment and time.monotonic() - self._last_beat < _SURE_FOR
 
     def leave(self) -> None:

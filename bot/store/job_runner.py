@@ -26,7 +26,7 @@ from bot.store.jobs import JobQueue, RunningJob, TryAgain, is_transient
 
 log = logging.getLogger(__name__)
 
-# A job that was cut off this often is taken to be the cause, and DBOS gives it up.
+# DBOS gives up a job that was interrupted this often, since it probably causes the crashes.
 MAX_RECOVERIES = 20
 
 _RETIRED_KIND = "Tidy"  # version 1 of the store may hold one; the schedule now does its work
@@ -51,7 +51,7 @@ class JobFailed(Exception):
 
 
 class JobRunner:
-    """A process can start only one. Raises AlreadyServing on a SQLite store that has one."""
+    """Runs the jobs; one per process. Raises AlreadyServing if a SQLite store has a runner."""
 
     def __init__(self, backend: Backend, queue: JobQueue, workers: int) -> None:
         self._process = Replica(backend) if backend.shared else SoleProcess(backend)
@@ -85,7 +85,7 @@ class JobRunner:
             threading.Thread(target=self._keep_alive, name="heartbeat", daemon=True).start()
 
     def stop(self, seconds: float) -> bool:
-        """Gives running jobs so long to finish. False if some are left for the next process."""
+        """Waits up to `seconds` for running jobs. False if some are left for the next process."""
         deadline = time.monotonic() + seconds
         quiet_polls = 0
         while quiet_polls < 4 and time.monotonic() < deadline:
@@ -134,7 +134,8 @@ class JobRunner:
         job.owned_at = asked_at
 
     def _configure(self) -> None:
-        # When DBOS sees an outage it backs off for up to a minute, and a lane would wait as long.
+        # This engine blocks during an outage. If DBOS saw one, it would back off for up to a
+        # minute.
         engine = self._backend.waiting_engine()
         DBOS(
             config={
@@ -195,7 +196,7 @@ class JobRunner:
             raise TryAgain(cause="an earlier job")
 
     def _run(self, queue: str, lane: str, action: Callable[[], None]) -> None:
-        # The job became ours a moment ago, and a pause may have fallen into that moment.
+        # Ownership is backdated, as the process may have been paused since DBOS dequeued the job.
         job = RunningJob(str(DBOS.workflow_id), lane, time.monotonic() - 2, {queue})
         self._running[job.id] = job
         # An empty context hides the workflow, so that DBOS has no steps to record or replay.

@@ -61,7 +61,7 @@ class Job:
 
 
 def job_id(at: float | str, *parts: object) -> str:
-    """An id that starts with a time, because DBOS orders the jobs of one second by their ids."""
+    """Builds an id that starts with a time, because DBOS orders one second's jobs by id."""
     return ":".join(map(str, [at if isinstance(at, str) else f"{at:.6f}", *parts]))
 
 
@@ -83,7 +83,7 @@ def current_job_id() -> str:
 
 
 class JobQueue:
-    """Any process may store jobs here; only `serve` runs them."""
+    """Stores and finds jobs. Any process may store them; only `serve` runs them."""
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend

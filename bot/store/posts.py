@@ -35,7 +35,7 @@ class Post:
     message: str | None = None  # its id, once it is known to be there
     digest: str | None = None  # of what it shows; None until it is complete
     untried: bool = False  # reserved just now, so it cannot have been sent before
-    behind: tuple[str, ...] = ()  # the jobs with earlier posts still to make in this thread
+    behind: tuple[str, ...] = ()  # the jobs that have earlier unsent posts in this thread
 
 
 _BY_KEY = sa.select(posts).where(posts.c.key == sa.bindparam("wanted"))
@@ -59,7 +59,7 @@ class Posts:
     def reserve(
         self, keys: Sequence[str], place: Place, job: str, change: int | None = None
     ) -> list[Post]:
-        """Takes the next places in the thread's order. A known key keeps the place it had."""
+        """Reserves the next positions in the thread's order. A known key keeps its position."""
         now = time.time()
         row = {"channel": place.channel, "thread": place.thread, "job": job, "reserved_at": now}
         reserved = []
@@ -91,7 +91,7 @@ class Posts:
             connection.execute(posts.delete().where(posts.c.key == key))
 
     def prune(self, before: float) -> None:
-        """A change's posts stay for as long as anything can still happen to it."""
+        """Deletes old posts, except those of a change that is not closed or can still be undone."""
         alive = sa.union(
             sa.select(row_images.c.change),
             sa.select(changes.c.id).where(changes.c.closed_at.is_(None)),
@@ -102,7 +102,7 @@ class Posts:
 
 
 def _jobs_ahead(connection: sa.Connection, place: Place, job: str) -> tuple[str, ...]:
-    # A job stands where its earliest unsent post does, so two jobs never wait for each other.
+    # A job's position is that of its earliest unsent post, so two jobs never wait for each other.
     waiting = connection.scalars(_WAITING, {"channel": place.channel, "thread": place.thread}).all()
     return tuple(waiting[: waiting.index(job)] if job in waiting else waiting)
 

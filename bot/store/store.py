@@ -34,7 +34,7 @@ class ChangeTables:
 
 class Store:
     def __init__(self, url: str, create: bool = True) -> None:
-        """Without `create`, raises NoStore where there is none."""
+        """Opens and migrates the store. Without `create`, raises NoStore if there is none."""
         self.backend = _open(sa.make_url(url), create)
         self.sessions = Sessions(self.backend)
         self.posts = Posts(self.backend)
@@ -47,7 +47,7 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[ChangeTables]:
-        """One writer at a time across all processes: what it reads stays true until it ends."""
+        """A transaction with no other writer in any process, so what it reads stays true."""
         with self.backend.writing_alone() as connection:
             yield _change_tables(connection)
 

@@ -38,7 +38,7 @@ row_images = sa.Table(
     sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
-# A row stands here from just before the user's database commits until we know that it did.
+# A row exists from just before the user's database commits until the result is known.
 attempts = sa.Table(
     "attempts",
     metadata,

@@ -102,7 +102,7 @@ class Chat:
 
     def _decide(self, change: Change) -> None:
         line = self._keyboard.ask(self._question(change))
-        # The card offers `download N`, as the prompt between turns takes it.
+        # The card suggests `download N`, so accept that here as well as between turns.
         answer = Choice.DOWNLOAD if line == f"download {change.id}" else understand(line)
         match answer:
             case Choice.EXIT:
@@ -125,7 +125,7 @@ class Chat:
         return f"{question} ({', '.join(choices)})"
 
     def _action(self, change: Change, answer: Choice) -> Callable[[], object]:
-        """Asks for whatever else the answer needs."""
+        """Gives the action for the answer, after asking for its reason or SQL if it needs one."""
         service, person = self._service, self._person
         if answer is Choice.APPROVE:
             return lambda: service.approve(change.id, person)
@@ -175,7 +175,7 @@ class Chat:
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
-        """An error ends the step, not the conversation."""
+        """Prints an error instead of raising it, so that the conversation goes on."""
         try:
             yield
         except (Denied, Refused, Unavailable) as error:

@@ -1,4 +1,4 @@
-"""What the operator may answer when a change asks. Only a plain yes approves."""
+"""Parses the operator's answer to an approval prompt. Only a plain yes approves."""
 
 import unicodedata
 from enum import Enum, auto

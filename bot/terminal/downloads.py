@@ -33,7 +33,7 @@ def _saved(count: int, out: TextIO) -> str:
 
 @contextmanager
 def _new_file(prefix: str) -> Iterator[TextIO]:
-    """For its owner alone, never in place of another file, and gone if it was not finished."""
+    """Creates an owner-only file without overwriting any, and deletes it if writing fails."""
     try:
         with NamedTemporaryFile(
             "w", encoding="utf-8", newline="", prefix=prefix, suffix=".csv", dir=".", delete=False

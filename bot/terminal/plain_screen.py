@@ -35,7 +35,7 @@ class PlainScreen:
         text = markdown.strip()
         if not text.startswith(self._drafted):
             self._end_draft()  # the model started over
-        lead = self._drafted[-2:]  # a joiner is only left alone after an emoji
+        lead = self._drafted[-2:]  # context for `visible`, which keeps a joiner after an emoji
         self._out.write(visible(lead + text[len(self._drafted) :])[len(visible(lead)) :])
         self._out.flush()
         self._drafted = text

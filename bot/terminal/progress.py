@@ -11,7 +11,7 @@ from rich.text import Text
 
 @contextmanager
 def progress(words: str, *, quiet: bool = False) -> Iterator[Callable[[str], None]]:
-    """Yields a function that changes the words. Where nobody watches, it shows nothing."""
+    """Shows a spinner if a terminal is attached, and yields a function that changes its text."""
     console = Console(stderr=True)
     if quiet or not console.file.isatty():
         yield lambda words: None

@@ -32,7 +32,7 @@ class Screen(Protocol):
         """The model's finished text, in place of its draft."""
 
     def working(self) -> AbstractContextManager[object]:
-        """Shows that something is under way. A draft does not outlast it."""
+        """Shows a busy indicator. Any unfinished draft ends with it."""
 
 
 def flat(value: Value) -> str:

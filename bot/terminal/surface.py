@@ -16,7 +16,7 @@ from bot.terminal.screen import Grid, Screen
 
 
 class TerminalSurface:
-    """It ignores the keys, because a terminal never runs a turn twice."""
+    """Prints to the screen. It ignores the keys, because a terminal never runs a turn twice."""
 
     def __init__(self, trail: AuditTrail, screen: Screen) -> None:
         self._trail = trail

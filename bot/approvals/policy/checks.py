@@ -97,7 +97,7 @@ class PolicyChecks:
         self._clock = clock
 
     def requirement(self, summary: Summary, requester: Person) -> Requirement:
-        """Raises Refused if the policy leaves the change no way through."""
+        """The approvals that the change needs. Raises Refused if the policy forbids it."""
         policy = self._policy.require()
         needed = policy.requirement(summary)
         if not requester.in_terminal:
@@ -109,7 +109,7 @@ class PolicyChecks:
         return replace(needed, approvers=(requester.id,), self_approval=True)
 
     def check_still_allowed(self, change: Change) -> None:
-        """Raises Refused if the policy has turned against an approved change."""
+        """Raises Refused if the current policy no longer allows an approved change."""
         needed = self.requirement(change.summary, change.request.person)
         if not has_enough_approvals(change, needed):
             raise Refused(_("The policy now asks for approvals that this change does not have."))
@@ -119,7 +119,7 @@ class PolicyChecks:
 
     def check_may(self, act: str, change: Change, person: Person) -> None:
         """Raises Denied unless this person may do this to the change as it stands."""
-        needed = self._who_decides(change)
+        needed = self._current_or_stored_requirement(change)
         if act in ("approve", "reject", "resolve"):
             check_state(change, State.UNKNOWN if act == "resolve" else State.PENDING)
             check_decider(change, person, needed)
@@ -130,8 +130,11 @@ class PolicyChecks:
             check_involved(change, person, needed)
             check_editable(change)
 
-    def _who_decides(self, change: Change) -> Requirement:
-        """Under a freeze nothing can be approved, but the same people can still say no."""
+    def _current_or_stored_requirement(self, change: Change) -> Requirement:
+        """The current requirement, or the stored one if the policy refuses or cannot be read.
+
+        The approvers can then still reject a change that nobody may approve.
+        """
         try:
             return self.requirement(change.summary, change.request.person)
         except (Refused, Unavailable):

@@ -10,7 +10,7 @@ from bot.database.gate import Gate
 
 
 class CurrentPolicy:
-    """Each call also brings the gate's hidden tables and masks in line with the policy."""
+    """Reloads the policy on each call, and updates the gate's hidden tables and masks to match."""
 
     def __init__(
         self, gate: Gate, policy: Policy, reload: Callable[[], Policy] | None = None
@@ -21,7 +21,7 @@ class CurrentPolicy:
         self._reloading = threading.Lock()
 
     def require(self) -> Policy:
-        """Raises while the policy cannot be read, so that no change runs."""
+        """The current policy. Raises while it cannot be read, so that no change runs."""
         if self._reload:
             with self._reloading:
                 policy = self._reload()
@@ -31,7 +31,7 @@ class CurrentPolicy:
         return self._policy
 
     def latest(self) -> Policy:
-        """While the policy cannot be read, this gives the last one that could."""
+        """The current policy or, while that cannot be read, the last one that could."""
         with suppress(Refused, Unavailable):
             self.require()
         return self._policy

@@ -29,7 +29,7 @@ class Rule:
         )
 
     def matches(self, effects: tuple[Effect, ...]) -> bool:
-        """Counts the rows it covers, and those that their statements reach through cascades."""
+        """Whether the rule covers an effect, and the row count with cascades is in its range."""
         statements = {e.statement for e in effects if self.covers(e) and not e.cascade}
         counted = [
             e.count for e in effects if self.covers(e) or (e.cascade and e.statement in statements)
@@ -70,12 +70,12 @@ class Policy:
         strictest = matching[0]
         if strictest.deny:
             message = _("The policy denies this change: {rule}.")
-            raise Refused(message.format(rule=self._in_words(strictest)))
+            raise Refused(message.format(rule=self._describe_rules(strictest)))
         if strictest.approvals:
-            return self._by_people(matching, summary.effects)
+            return self._manual_requirement(matching, summary.effects)
         covered = all(any(rule.covers(e) for rule in matching) for e in summary.effects)
         if covered and not summary.unseen_effects:
-            return Requirement(0, self.approvers, self._in_words(*matching))
+            return Requirement(0, self.approvers, self._describe_rules(*matching))
         return self._without_rule(summary)
 
     def _without_rule(self, summary: Summary) -> Requirement:
@@ -83,13 +83,17 @@ class Policy:
             return Requirement(0, self.approvers, "ORDERGATE_AUTO_APPROVE=insert")
         return Requirement(1, self.approvers)
 
-    def _by_people(self, matching: list[Rule], effects: tuple[Effect, ...]) -> Requirement:
-        """A rule that asks for more approvals does not lift another's limit on who gives them."""
+    def _manual_requirement(self, matching: list[Rule], effects: tuple[Effect, ...]) -> Requirement:
+        """The requirement when the matching rules ask for human approval.
+
+        The strictest rule sets the number of approvals, but does not lift another rule's limit on
+        who may give them.
+        """
         strictest = matching[0]
         naming = [rule for rule in matching if rule.approvers]
         for_effects = [next((rule for rule in naming if rule.covers(e)), None) for e in effects]
         deciding = [rule for rule in naming if rule in for_effects]
-        words = self._in_words(strictest, *deciding)
+        words = self._describe_rules(strictest, *deciding)
         if not deciding:
             return Requirement(strictest.approvals, self.approvers, words)
         approvers = tuple(
@@ -105,13 +109,13 @@ class Policy:
             raise Refused(message.format(rule=words))
         return Requirement(strictest.approvals, approvers, words)
 
-    def _in_words(self, *rules: Rule) -> str:
+    def _describe_rules(self, *rules: Rule) -> str:
         words = [rule.name or _describe(rule, self.rules.index(rule) + 1) for rule in rules]
         return "; ".join(dict.fromkeys(words))
 
 
 def can_give(approvers: tuple[str, ...], approvals: int, is_group: Callable[[str], bool]) -> bool:
-    """Whether they could give so many approvals. A group may have any number of members."""
+    """Whether the approvers can supply that many approvals. A group counts as any number."""
     return len(set(approvers)) >= approvals or any(map(is_group, approvers))
 
 

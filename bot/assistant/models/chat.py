@@ -24,7 +24,7 @@ _BAD_ENDINGS = {
     "aborted": ErrorKind.SERVER,
     "error": ErrorKind.SERVER,
 }
-# What Gemini accepts on a call that another model made.
+# The placeholder signature that Gemini accepts on a tool call that another model made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _THINK, _THOUGHT = "<think>", "</think>"
 
@@ -35,7 +35,7 @@ class ChatAdapter:
     def __init__(self, config: ModelConfig) -> None:
         self._config = config
         self._deepseek = config.provider == "deepseek" or "api.deepseek.com" in config.base_url
-        # A gateway passes DeepSeek's demand on, so the model's name counts too.
+        # DeepSeek wants its reasoning sent back even through a gateway, so the name counts too.
         self._wants_reasoning = self._deepseek or config.model.lower().startswith("deepseek")
         self._gemini = "gemini" in config.model.lower() or "googleapis.com" in config.base_url
 
@@ -99,7 +99,10 @@ class ChatReader:
                 self.ended, self._ending = True, ending
 
     def text(self) -> str:
-        """Local models may think aloud first, with both tags or only the closing one."""
+        """The reply without its reasoning, which local models send in <think> tags.
+
+        Some send only the closing tag.
+        """
         text = "".join(self._pieces).rpartition(_THOUGHT)[2].partition(_THINK)[0].strip()
         return "" if not self.ended and _THINK.startswith(text) else whole_characters(text)
 
@@ -129,7 +132,10 @@ class ChatReader:
             call.extra = piece.get("extra_content") or call.extra
 
     def _call_for(self, index: int | None, call_id: str | None, name: str | None) -> _GrowingCall:
-        """Indexes can be missing or all 0, and ids can be missing, repeat or keep changing."""
+        """Finds or starts the tool call that a streamed fragment belongs to.
+
+        Indexes can be missing or all 0, and ids can be missing, repeat or keep changing.
+        """
         call = next((c for c in reversed(self._calls) if index in (None, c.index)), None)
         if call and name and call.name:
             whole = "".join(call.arguments).rstrip().endswith("}")

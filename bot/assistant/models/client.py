@@ -28,7 +28,7 @@ _PROBE = Tool(
 
 
 class Model:
-    """Thread-safe; one serves the whole process."""
+    """The client of the configured model. It is thread-safe, and one serves the whole process."""
 
     def __init__(self, config: ModelConfig) -> None:
         self.config = config
@@ -37,7 +37,7 @@ class Model:
         )
         self._client = open_client(config)
         self._url = config.base_url.rstrip("/") + self._adapter.path
-        # Hashed, since a URL can hold a credential and the origin is stored.
+        # Identifies the model in stored steps. It is hashed, since a URL can hold a credential.
         self._origin = _digest(f"{config.api} {config.base_url} {config.model}")
         self._caches_by_key = config.api == "responses" and config.provider in ("openai", "azure")
 
@@ -46,7 +46,7 @@ class Model:
         return to_json(self._adapter.request(instructions, tools)).removesuffix(b"]}")
 
     def encode(self, message: Message, neutral: bool = False) -> bytes:
-        """A piece of history. A step goes back as it came only to the model that wrote it."""
+        """Encodes one history message. Only the model that wrote a step gets its raw form."""
         raw = isinstance(message, Step) and message.origin == self._origin and not neutral
         return to_json(self._adapter.items(message, raw))[1:-1]
 
@@ -55,7 +55,7 @@ class Model:
         return time.monotonic() + _TIMEOUTS_A_TURN * self.config.timeout
 
     def ask(self, question: Question, deadline: float, on_text: Callable[[str], None]) -> Step:
-        """`on_text` gets the text so far, from the start again after a retry."""
+        """Calls the model, with retries. `on_text` gets the text so far; a retry restarts it."""
         body = self._body(question)
         waits = iter(_WAITS)
         while True:
@@ -92,7 +92,10 @@ class Model:
     def _attempt(
         self, exchange: Exchange, body: bytes, question: Question
     ) -> Generator[str | Step]:
-        """Yields drafts, then the step: so the caller's own errors never pass for the server's."""
+        """Makes one request, yielding each draft of the text and then the finished step.
+
+        It is a generator so that an error in the caller's callback is not taken for the server's.
+        """
         reader = self._adapter.reader()
         draft = ""
         try:
@@ -121,7 +124,7 @@ class Model:
 
 
 def _wait(ours: float | None, asked: float | None, deadline: float) -> float | None:
-    """None: give up."""
+    """Seconds to wait before the next attempt, or None to give up."""
     if ours is None:
         return None
     wait = ours * random.uniform(0.75, 1) if asked is None else asked

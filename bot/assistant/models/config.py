@@ -1,4 +1,4 @@
-"""Which model to call. Light to import: the settings need it, and may never need the SDK."""
+"""Which model to call. It does not import the SDK, which is slow and often not needed."""
 
 from dataclasses import dataclass, field
 from typing import Literal

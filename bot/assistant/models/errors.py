@@ -34,7 +34,7 @@ class ErrorKind(StrEnum):
 
 
 class ModelError(Exception):
-    """Its text is fit for a person, and never holds the key."""
+    """A failed model call. Its message can be shown to users, and never holds the API key."""
 
     def __init__(self, kind: ErrorKind, detail: str = "") -> None:
         super().__init__(_explain(kind, detail))
@@ -54,7 +54,7 @@ class ServerError(Exception):
         )
 
 
-# Looked for in the code, the type and the message; the first match wins.
+# Patterns to look for in an error's code, type and message. The first match wins.
 _SIGNS = {
     ErrorKind.QUOTA: ("insufficient_quota", "credit_balance_exhausted", "_spend_limit_exceeded",
                     "organization_usage_limit_exceeded"),

@@ -40,12 +40,12 @@ class Call:
     id: str
     name: str
     arguments: str  # always a JSON object
-    broken: bool = False  # what the model sent was not one
+    broken: bool = False  # True: the model's arguments were not a JSON object
 
 
 @dataclass(frozen=True)
 class Step:
-    """One reply of the model: neutral, and as it came for the model that wrote it."""
+    """One reply of the model, in provider-neutral form and in the provider's `raw` form."""
 
     text: str
     calls: tuple[Call, ...] = ()
@@ -73,7 +73,10 @@ class Question:
 
 
 class CallMender:
-    """Makes the calls of one step safe to replay: one bad call would fail every later request."""
+    """Repairs the ids, names and arguments of one step's tool calls.
+
+    The calls are sent back as history, where one invalid call would fail every later request.
+    """
 
     def __init__(self, taken: Container[str]) -> None:
         self._taken = taken

@@ -9,7 +9,7 @@ from bot.assistant.models.messages import Json, Message, Step, Tool
 class Reader(Protocol):
     """Gathers one streamed reply."""
 
-    ended: bool  # the frame that ends a reply has come
+    ended: bool  # whether the reply's last frame has arrived
     usage: dict[str, int]  # tokens by kind
 
     def feed(self, frame: Json) -> None: ...
@@ -18,14 +18,14 @@ class Reader(Protocol):
         """What people may see of the reply so far."""
 
     def step(self, call_ids: Container[str]) -> Step:
-        """The whole reply. Raises if it did not end well."""
+        """The whole reply. Raises if it was cut short, filtered or otherwise failed."""
 
 
 class Adapter(Protocol):
     path: str
 
     def request(self, instructions: str, tools: Sequence[Tool]) -> Json:
-        """The body. Its last field is the list that the history will continue."""
+        """The request body. Its last field is the list to which the history is appended."""
 
     def items(self, message: Message, raw: bool) -> list[Json]: ...
 

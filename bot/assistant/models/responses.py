@@ -111,7 +111,10 @@ class ResponsesReader:
 
 
 def _function(tool: Tool) -> Json:
-    """Strict unless a parameter is optional: the model would have to write out every null."""
+    """The tool's definition, in strict mode unless it has an optional parameter.
+
+    In strict mode the model would have to write a null for each unused parameter.
+    """
     return {
         "type": "function",
         "name": tool.name,
@@ -127,7 +130,7 @@ def _function(tool: Tool) -> Json:
 
 
 def _replayable(output: Sequence[Json]) -> list[Json]:
-    """The items as the server takes them back when it has stored nothing."""
+    """The output items in the form that the server accepts as history when it stores nothing."""
     items = [{key: value for key, value in item.items() if value is not None} for item in output]
     while items and items[-1]["type"] == "reasoning":
         items.pop()
@@ -137,7 +140,7 @@ def _replayable(output: Sequence[Json]) -> list[Json]:
         item.setdefault("summary", [])
     if all(item.get("encrypted_content") for item in reasoning):
         return items
-    # Such reasoning would be looked up by its id, and the other items' ids would ask for it.
+    # Unencrypted reasoning is looked up by id, so drop it and the item ids that refer to it.
     return [
         {key: value for key, value in item.items() if key != "id"}
         for item in items

@@ -50,7 +50,7 @@ class Exchange:
             response = self._client.post(url, cast_to=httpx2.Response, content=body, stream=True)
             self._headers = response.headers
             try:
-                yield from _parse(self._in_time(response.iter_bytes()))
+                yield from _parse(self._within_limits(response.iter_bytes()))
             finally:
                 response.close()
         except openai.APIStatusError as error:
@@ -62,7 +62,7 @@ class Exchange:
             raise ModelError(ErrorKind.TIMEOUT if silent else ErrorKind.UNREACHABLE) from None
 
     def retry_after(self) -> float | None:
-        """Seconds that the server asked us to wait. Azure asks on a 200 too."""
+        """Seconds that the server asked us to wait. Azure also sends this with status 200."""
         for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
             value = self._headers.get(name, "")
             if value.replace(".", "", 1).isdecimal():
@@ -71,7 +71,7 @@ class Exchange:
                 return max(0, mktime_tz(date) - time.time())
         return None
 
-    def _in_time(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    def _within_limits(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         size = 0
         for chunk in chunks:
             size += len(chunk)
@@ -99,7 +99,7 @@ def _frames(lines: str) -> list[Json]:
 
 
 def _foreign_headers(config: ModelConfig) -> list[str]:
-    """The SDK would send what the environment holds for OpenAI to any other provider too."""
+    """Headers to omit, since the SDK would send OpenAI's environment settings to any provider."""
     names = [] if config.provider == "openai" else ["OpenAI-Organization", "OpenAI-Project"]
     if config.provider in ("azure", "deepseek"):
         lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()

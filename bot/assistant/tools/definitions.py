@@ -121,7 +121,7 @@ def _tool(name: str, kind: type[Arguments]) -> Tool:
 
 
 def _flat(spec: Json) -> Json:
-    """Keeps to the few keywords that every provider takes."""
+    """Reduces a parameter's JSON Schema to the few keywords that every provider accepts."""
     flat: dict[str, Any] = {}
     if "anyOf" in spec:
         value = spec["anyOf"][0]

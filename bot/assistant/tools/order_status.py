@@ -17,7 +17,10 @@ class Orders:
     status: Column
 
     def status_query(self, order_id: str, gate: Gate) -> str | None:
-        """None if no order can have that id. MySQL would read '1002x' as order 1002."""
+        """The query for an order's status, or None if no order can have that id.
+
+        The id is checked here because MySQL would read '1002x' as order 1002.
+        """
         if _NUMERIC.match(self.key.type):
             value = order_id.removeprefix("#")
             if not re.fullmatch(r"-?[0-9]{1,38}", value):

@@ -10,7 +10,7 @@ from bot.database.values import Result
 MAX_CHARACTERS = 30_000
 MAX_ROWS = 50
 
-# Only the bot's own events may hold this character, so data spells it as its JSON escape.
+# Marks the bot's own events. In data it is written as its JSON escape, so none can be forged.
 MARK = "⟦"
 _ESCAPED_MARK = "\\u27e6"
 _CUT = "…[cut]"
@@ -43,7 +43,7 @@ def rows(result: Result) -> Json:
 
 
 def facts(change: Change) -> Json:
-    """Who decided, why, and what it did."""
+    """Describes a change for the model: its state, its effects, and who decided it and why."""
     ran = change.state is State.APPLIED
     told: Json = {
         "change": change.id,
@@ -74,12 +74,14 @@ def facts(change: Change) -> Json:
 
 
 def outcome_id(change: Change) -> str:
-    """Names the turn in which a session is told of this outcome."""
+    """The id of the turn that records this outcome in the session."""
     return f"change-{change.id}-{change.state}"
 
 
 def dump(result: Json) -> str:
-    return next(text for text in map(_text, _ever_smaller(result)) if len(text) <= MAX_CHARACTERS)
+    return next(
+        text for text in map(_text, _smaller_versions(result)) if len(text) <= MAX_CHARACTERS
+    )
 
 
 def unmarked(text: str) -> str:
@@ -94,8 +96,8 @@ def _text(result: Json) -> str:
     return unmarked(to_json(result).decode())
 
 
-def _ever_smaller(result: Json) -> Iterator[Json]:
-    """Long texts give way first, then rows, and columns last."""
+def _smaller_versions(result: Json) -> Iterator[Json]:
+    """Yields ever smaller versions of the result: cuts long texts, then rows, then columns."""
     yield result
     result = {**result, "truncated": True}
     for width in (20_000, 4_000, 1_000, 200):

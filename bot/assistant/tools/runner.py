@@ -12,7 +12,7 @@ from bot.i18n import _
 
 
 class SqlRunner:
-    """Its methods raise Refused and Unavailable."""
+    """Runs SQL for one request. Its methods raise Refused and Unavailable."""
 
     def __init__(
         self, approvals: Approvals, request: Request, surface: Surface, known: set[int]
@@ -22,8 +22,8 @@ class SqlRunner:
         self._service = approvals.service
         self._workflow = approvals.workflow
         self._known = known  # changes that the conversation has been shown
-        self.changes: list[int] = []  # those that it proposed
-        self.outcomes: list[str] = []  # those that its results tell of
+        self.changes: list[int] = []  # the ids of the changes that it proposed
+        self.outcomes: list[str] = []  # the `outcome_id` of each outcome that it reported
 
     def read(self, key: str, sql: str, chart: Chart | None = None) -> Json:
         reading = self._reads.read(self.request, sql)
@@ -38,14 +38,14 @@ class SqlRunner:
     def propose(
         self, key: str, statements: Sequence[str], reason: str | None, action: Action | None = None
     ) -> Json:
-        """`reason` is the model's, and None for typed SQL."""
+        """Proposes a change and shows its card. `reason` is the model's, or None for typed SQL."""
         proposed = self._service.propose(self.request, key, statements, action, model_reason=reason)
         change = self._workflow.start(proposed, self.surface)
         if change.id in self._known or change.request.id != self.request.id:
-            return self._point_to(key, change)
+            return self._report_duplicate(key, change)
         self._known.add(change.id)
         self.changes.append(change.id)
-        # A person's decision comes as a message of its own, even if it was made by now.
+        # Report it as pending even if it was just decided: the outcome gets a turn of its own.
         if not change.automatic or change.state.open:
             return _pending(change, "Waiting for approval; it has not run.")
         self.outcomes.append(results.outcome_id(change))
@@ -53,7 +53,7 @@ class SqlRunner:
             return {"status": "ok", **results.facts(change)}
         return {**results.error(f"The change's state is {change.state}."), **results.facts(change)}
 
-    def _point_to(self, key: str, change: Change) -> Json:
+    def _report_duplicate(self, key: str, change: Change) -> Json:
         notice = _("Change {number} already asks for exactly this, and is waiting for approval.")
         self.surface.show_notice(key, notice.format(number=change.id))
         return _pending(change, "The same change is already waiting for approval; it has not run.")

@@ -9,7 +9,7 @@ from bot.assistant.tools.results import clip
 from bot.database.gate import Gate
 from bot.database.schema import Column, ForeignKey, Table, TableName
 
-_DESCRIBED = 8  # matches; the rest are only named
+_DESCRIBED = 8  # how many matches are described in full; the rest are only named
 _NAMED = 100
 _CHARACTERS = 20_000
 _TERMS = 50
@@ -17,7 +17,7 @@ _TERMS = 50
 
 def described(table: Table, gate: Gate) -> str:
     kind = "TABLE" if table.view is None else "VIEW"
-    lines = [f"{kind} {gate.sql_name(table)}{_remark(table.comment)}"]
+    lines = [f"{kind} {gate.sql_name(table)}{_sql_comment(table.comment)}"]
     lines += [_column(column, gate) for column in table.columns]
     if table.primary_key:
         lines.append(f"PRIMARY KEY ({', '.join(table.primary_key)})")
@@ -30,7 +30,7 @@ def described(table: Table, gate: Gate) -> str:
 
 
 def look_up(terms: Sequence[str], gate: Gate) -> Json:
-    """Each term is a table's name, a part of one, or a word from its columns or comments."""
+    """Finds and describes tables by name, part of a name, or a word in columns or comments."""
     names = gate.table_names()
     terms = [term.strip(' "`[]%*') for term in terms[:_TERMS]]
     terms = [term for term in terms if term]
@@ -91,7 +91,7 @@ def _within_budget(tables: Sequence[Table], gate: Gate) -> dict[str, str]:
 
 
 def _column(column: Column, gate: Gate) -> str:
-    if column.masked:  # its default and its choices are among its values
+    if column.masked:  # its default and its choices would reveal masked values
         column = replace(column, default=None, choices=())
     plain = re.fullmatch(r"[a-z_][a-z0-9_]*", column.name)
     words = [
@@ -105,7 +105,7 @@ def _column(column: Column, gate: Gate) -> str:
     ]
     if column.choices and column.choices[0] not in column.type:
         words.append(clip(f"IN ({', '.join(map(gate.literal, column.choices))})", 1_000))
-    return " ".join(filter(None, words)) + _remark(column.comment)
+    return " ".join(filter(None, words)) + _sql_comment(column.comment)
 
 
 def _names_masked(check: str, table: Table) -> bool:
@@ -123,5 +123,5 @@ def _name(name: TableName, beside: Table) -> str:
     return name.name if plain else f"{name.schema}.{name.name}"
 
 
-def _remark(comment: str | None) -> str:
+def _sql_comment(comment: str | None) -> str:
     return f" -- {clip(' '.join(comment.split()), 300)}" if comment else ""

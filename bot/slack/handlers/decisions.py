@@ -40,9 +40,9 @@ class Decisions:
     def decide(self, task: Decide) -> None:
         card = self._cards.find(task.change)
         if card:
-            if card.readable:  # a click can arrive before the answer to the card's own post
+            if card.readable:  # a click can arrive before Slack's response to posting the card
                 self._service.mark_shown(task.change)
-            # After a crash, an approved change must not wait for Slack to say who clicked.
+            # Resumes an apply that a crash cut off, before the user lookup, which needs Slack.
             with _waiting_for_database():
                 self._workflow.apply_if_approved(task.change, self._cards)
         place = task.place or (card.place if card else None)
@@ -107,7 +107,7 @@ class Decisions:
 
 @contextmanager
 def _waiting_for_database() -> Iterator[None]:
-    """Has the job run again while the orders database is unavailable."""
+    """Turns Unavailable into TryAgain, so the job retries until the user's database is back."""
     try:
         yield
     except Unavailable as error:

@@ -43,7 +43,7 @@ class Failures:
                 self._post_ephemeral(task.visitor.user, task.place, reference)
             case Decide():
                 card = self._cards.find(task.change)
-                if card:  # the click may have made a step, which its job was to announce
+                if card:  # the click may have stored a step that its failed job did not announce
                     self._workflow.advance_later(task.change)
                 if place := task.place or (card.place if card else None):
                     self._post_ephemeral(task.visitor.user, place, reference)

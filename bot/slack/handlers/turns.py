@@ -1,4 +1,4 @@
-"""The jobs that speak in a thread: answering a message, and telling the session of an outcome."""
+"""The jobs that run a turn in a thread: answering a message, and recording an outcome."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -23,7 +23,7 @@ from bot.slack.views.message import notice
 from bot.store.jobs import current_job_id, is_transient
 from bot.store.posts import Place
 
-# A person's further turns wait, so that their flood leaves room for everyone else.
+# Further turns of the same person wait, so that a flood from one leaves room for the others.
 _TURNS_AT_ONCE_PER_PERSON = 64
 
 
@@ -71,15 +71,17 @@ class Turns:
                 self._poster.post_ephemeral(person.id, task.place, notice(refusal))
             return
         with working(self._poster.api, task.place):
-            self._speak(person, task.place, lambda to: self._assistant.answer(request, to))
+            self._run_turn(person, task.place, lambda to: self._assistant.answer(request, to))
         metrics.TURN_SECONDS.observe((utc_now() - request.sent_at).total_seconds())
 
     def record_outcome(self, task: RecordOutcome) -> None:
         change = self._changes.require(task.change)
         asker, place = change.request.person, Place.of(change.request.conversation)
-        self._speak(asker, place, lambda to: self._assistant.record_outcome(change, to))
+        self._run_turn(asker, place, lambda to: self._assistant.record_outcome(change, to))
 
-    def _speak(self, person: Person, place: Place, turn: Callable[[ThreadSurface], None]) -> None:
+    def _run_turn(
+        self, person: Person, place: Place, turn: Callable[[ThreadSurface], None]
+    ) -> None:
         surface = ThreadSurface(
             self._poster, self._cards, self._directory, place, person.id, self._workspace.team
         )
@@ -87,7 +89,7 @@ class Turns:
             try:
                 turn(surface)
             except Exception as error:
-                if not is_transient(error):  # or else the job runs again, and ends its streams
+                if not is_transient(error):  # a retried job ends its streams itself
                     surface.close()
                 raise
             surface.close()

@@ -66,7 +66,7 @@ class ClickListener:
             self._jobs.add(task.job())
 
     def _try_form(self, body: Payload, act: str, change_id: int) -> str | None:
-        # The trigger lasts three seconds, so this check uses the cache. The submit checks afresh.
+        # A trigger_id expires in 3 s, so this check uses the cache. The submit checks afresh.
         person, refusal = self._access.check(_sender(body))
         if refusal:
             self._service.record_denial(change_id, person, refusal)

@@ -62,10 +62,10 @@ class MessageListener:
         self._jobs = jobs
         self._limiter = limiter
         self._keep_jobs = keep_jobs
-        self._stored: deque[str] = deque(maxlen=200)  # spares a redelivery a trip to the store
+        self._stored: deque[str] = deque(maxlen=200)  # recent job ids, to skip redeliveries
 
     def on_message(self, body: Payload) -> None:
-        """A mention arrives twice, as `message` and `app_mention`: both make the same job."""
+        """Handles a message. A mention also arrives as `app_mention`, with the same job id."""
         event = body["event"]
         channel, shared = event["channel"], bool(body.get("is_ext_shared_channel"))
         if event.get("subtype") == "message_changed":
@@ -89,14 +89,14 @@ class MessageListener:
         if not by_a_person or message.get("subtype") not in _FROM_PEOPLE:
             return False
         text = message.get("text") or ""
-        if self._names_us(channel, message):
+        if self._addresses_us(channel, message):
             return True
         to_others = mentioned_users(text) or _TO_A_GROUP.search(text)
         if to_others or not message.get("thread_ts") or channel not in self._channels:
             return False
         return self._sessions.exists(_place(channel, message).conversation)
 
-    def _names_us(self, channel: str, message: Payload) -> bool:
+    def _addresses_us(self, channel: str, message: Payload) -> bool:
         return is_direct(channel) or self._bot_user in mentioned_users(message.get("text") or "")
 
     def _take(self, channel: str, message: Payload, shared: bool) -> None:
@@ -116,13 +116,13 @@ class MessageListener:
             self._jobs.add(tasks.ExplainMessage(sender, place, "file").job(job_id(id, "file")))
         if text.strip() or not message.get("files"):
             task = tasks.AnswerMessage(
-                sender, place, text, time.time(), self._names_us(channel, message)
+                sender, place, text, time.time(), self._addresses_us(channel, message)
             )
             self._jobs.add(task.job(id))
             self._stored.append(id)
 
     def _was_taken(self, channel: str, message: Payload) -> bool:
-        """False if the edit itself added the mention, which makes it a new request."""
+        """Whether the message was accepted before its edit. If not, the edit added the mention."""
         age = float(message["edited"].get("ts", message["ts"])) - float(message["ts"])
         forgotten = age > self._keep_jobs.total_seconds()
         return forgotten or self._jobs.known(tasks.message_id(channel, message["ts"]))

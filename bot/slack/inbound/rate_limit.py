@@ -23,7 +23,10 @@ class _LastMinute:
 
 
 class RateLimiter:
-    """Also caps each person's backlog at a minute's worth, so that nobody can fill the queue."""
+    """Limits each person's messages per minute, and the total that wait for an answer.
+
+    It also caps each person's backlog at a minute's worth, so that nobody can fill the queue.
+    """
 
     def __init__(
         self, per_minute: int, max_queued: int, count_waiting: Callable[[], Counter[str]]
@@ -56,7 +59,7 @@ class RateLimiter:
         return None
 
     def take_refusal(self, user: str, message: str) -> bool:
-        """Whether to tell the user of this refusal. Telling is work too, so it has a limit."""
+        """Whether to tell the user of this refusal. Such notices have a rate limit of their own."""
         with self._lock:
             refused = self._refused.of(user)
             if len(refused) < _REFUSALS_PER_MINUTE:

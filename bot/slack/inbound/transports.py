@@ -20,7 +20,7 @@ _LEAVING_SECONDS = 5
 
 
 class Socket(SocketModeHandler):
-    """Stores events one at a time, in the order in which they came. Clicks go side by side."""
+    """The Socket Mode handler. It stores events serially, in order, and clicks concurrently."""
 
     def __init__(self, app: App, app_token: str) -> None:
         super().__init__(app, app_token, concurrency=1, ping_interval=5, receive_buffer_size=65536)
@@ -36,7 +36,7 @@ class Socket(SocketModeHandler):
     def close_now(self) -> None:
         self.client.auto_reconnect_enabled = False
         if session := self._shorten_reads():
-            session.ping()  # its answer ends the read that is under way
+            session.ping()  # the pong unblocks the read in progress
         self.client.disconnect()
 
     def _notice_disconnect(self, frame: str) -> None:

@@ -45,7 +45,7 @@ class Cards:
 
     def show_card(self, change: Change) -> Delivery:
         post = self._posts.get(_card_key(change.id))
-        # The job that posted the card goes through it again: it may have died before the file.
+        # The job that posted the card repeats the posting, as it may have crashed before the file.
         if post and post.message is not None and post.job != current_job_id():
             return Delivery.SHOWN if self._is_readable(change, post) else Delivery.UNDER_WAY
         with speaking(change.request.person.locale):
@@ -55,7 +55,7 @@ class Cards:
     def announce(self, change: Change) -> None:
         post = self._posts.get(_card_key(change.id))
         if post is None or post.message is None:
-            raise TryAgain(cause="the card's post")  # the turn that proposed it is still at it
+            raise TryAgain(cause="the card's post")  # another job is still posting the card
         with speaking(change.request.person.locale):
             lines = self._reserve_lines(change)
             if post.message != GIVEN_UP:
@@ -63,7 +63,7 @@ class Cards:
             self._send_lines(change, post, lines)
 
     def find(self, change_id: int) -> PostedCard | None:
-        """The change's card. If its post was never answered, Slack is asked for it."""
+        """The change's card, if any. Searches Slack for it if the response to its post was lost."""
         post = self._posts.get(_card_key(change_id))
         if post is None:
             return None
@@ -143,7 +143,7 @@ def _card(change: Change, place: Place) -> Message:
 
 
 def _events_with_lines(change: Change, events: list[Event]) -> list[Event]:
-    """The last approval gets no line of its own, since the outcome's names every approver."""
+    """The events that get an audit line. The last approval is left to the outcome's line."""
     approvals = [event for event in events if event.kind is Kind.APPROVED]
     last = approvals[max(change.requirement.approvals - 1, 0) :]
     return [event for event in events if event.kind not in _WITHOUT_A_LINE and event not in last]

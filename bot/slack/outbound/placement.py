@@ -23,7 +23,7 @@ class Placement:
             return thread
         approvers = self._directory.people(change.approvers_left)
         if not change.requirement.self_approval:
-            approvers -= set(change.authors)  # who may be in the set as members of a group
+            approvers -= set(change.authors)  # a group may have brought them in
 
         def present(channel: str) -> int:
             return min(needed, len(approvers & self._directory.members(channel)))

@@ -92,7 +92,10 @@ class Poster:
         is_it: Callable[[dict[str, Any]], bool],
         shows: str = _NOT_KNOWN,
     ) -> Post:
-        """Gives the post with its message id, GIVEN_UP, or None if another job is delivering it."""
+        """Calls `deliver` unless the post is there already, after the thread's earlier posts.
+
+        Gives the post with its message id, GIVEN_UP, or None if another job is delivering it.
+        """
         if post.message is None and post.job != current_job_id():
             if self._jobs.any_unfinished((post.job,)):
                 return post
@@ -119,7 +122,7 @@ class Poster:
         return replace(post, message=message, digest=shown)
 
     def update(self, post: Post, message: Message) -> bool:
-        """Makes a posted message show this. False if Slack will not have it."""
+        """Updates a posted message, unless it is unchanged. False if Slack refuses the update."""
         shows, began = digest(message), time.monotonic()
         if post.digest == shows:
             return True
@@ -193,8 +196,8 @@ def _send_or_simplify(message: Message | None, send: Callable[[Message], str], b
             log.warning("Slack refused a message: %s", refusal.code)
             message = None if refusal.code in _UNREACHABLE else message.simpler
         except NoAnswer as error:
-            patience = _SIMPLIFY_AFTER if message.simpler else _GIVE_UP_AFTER
-            if not error.internal or time.monotonic() - began < patience:
+            timeout = _SIMPLIFY_AFTER if message.simpler else _GIVE_UP_AFTER
+            if not error.internal or time.monotonic() - began < timeout:
                 raise
             log.warning("Slack keeps failing on a message: %s", error.cause)
             message = message.simpler

@@ -1,4 +1,4 @@
-"""One of the model's replies: streamed while Slack allows it, and whole in the end regardless."""
+"""Streams one reply of the model while Slack allows it, and always ends with the whole text."""
 
 import time
 from contextlib import suppress
@@ -13,7 +13,7 @@ from bot.store.posts import Place, Post
 
 _LONGEST = 8_000  # what one finished message holds; Slack's own cap on a stream is higher
 _BETWEEN_APPENDS = 0.4
-_WHOLE = "streamed"  # in place of a digest
+_STREAMED = "streamed"  # in place of a digest
 
 
 class ReplyStream:
@@ -25,16 +25,16 @@ class ReplyStream:
         self._post: Post | None = None
         self._sent = ""
         self._sent_at = 0.0
-        self._flowing = True
+        self._streaming = True
 
     def draft(self, text_so_far: str) -> None:
-        if not self._flowing or time.monotonic() - self._sent_at < _BETWEEN_APPENDS:
+        if not self._streaming or time.monotonic() - self._sent_at < _BETWEEN_APPENDS:
             return
         safe = streamable(text_so_far)
         if len(safe) > _LONGEST or not safe.startswith(self._sent):
-            self._flowing = False
+            self._streaming = False
         elif safe[len(self._sent) :].strip():
-            self._flowing = (
+            self._streaming = (
                 self._continue("chat.appendStream", safe) if self._post else self._start(safe)
             )
             self._sent, self._sent_at = safe, time.monotonic()
@@ -72,7 +72,7 @@ class ReplyStream:
                 self._poster.posts.update(self._key, message=started["ts"])
                 self._post = replace(post, message=started["ts"])
                 return True
-        # With no stream to show, others in the thread must not wait for the model.
+        # No stream started, so release the reservation, or later posts would wait for the model.
         self._poster.posts.release(self._key)
         self._post = None
         return False
@@ -90,18 +90,22 @@ class ReplyStream:
             and self._can_stream_as_written(markdown)
             and self._continue("chat.stopStream", markdown, metadata=metadata(self._key))
         ):
-            self._poster.posts.update(self._key, digest=_WHOLE)
+            self._poster.posts.update(self._key, digest=_STREAMED)
             return True
         self._stop(post.message)
         return self._poster.update(post, message)
 
     def _can_stream_as_written(self, markdown: str) -> bool:
         """Whether the stream can end as it is. Text that could make a link needs a rewrite."""
-        intact = self._flowing and bool(self._sent) and markdown.startswith(self._sent)
+        intact = self._streaming and bool(self._sent) and markdown.startswith(self._sent)
         return intact and len(markdown) <= _LONGEST and streamable(markdown) == markdown
 
     def _adopt_lost_stream(self, post: Post) -> Post:
-        """A stream carries no metadata until it ends. Only a stream can be stopped, though."""
+        """Finds and stops a stream whose start was never confirmed, and records it as the post.
+
+        A stream has no metadata until it ends. A message without any is known to be a stream if
+        Slack agrees to stop it.
+        """
         if post.message is not None:
             return post
         untagged = self._poster.retry(

@@ -79,8 +79,10 @@ class ThreadSurface:
 def working(api: SlackApi, place: Place) -> Iterator[None]:
     """Shows that the bot is busy, from another thread so that the answer does not wait for it."""
     where = {"channel_id": place.channel, "thread_ts": place.thread}
-    with ThreadPoolExecutor(1) as aside:
-        busy = aside.submit(api.try_call, "agents.sessions.setStatus", status="processing", **where)
+    with ThreadPoolExecutor(1) as executor:
+        busy = executor.submit(
+            api.try_call, "agents.sessions.setStatus", status="processing", **where
+        )
         try:
             yield
         finally:

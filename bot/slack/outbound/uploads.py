@@ -14,13 +14,17 @@ from bot.store.posts import GIVEN_UP, Post
 
 log = logging.getLogger(__name__)
 
-# Slack's API answers while its upload host does not: after this long, a firewall is to blame.
-_UPLOAD_PATIENCE = 180
+# Seconds of failed uploads before giving up. Slack's API is answering meanwhile, so a firewall is
+# probably blocking its upload host.
+_UPLOAD_RETRY_SECONDS = 180
 _SHARING_SECONDS = 5  # a shared file takes a while to appear in its thread
 
 
 def upload(poster: Poster, post: Post, name: str, file: IO[bytes]) -> bool:
-    """`name` must be unique in the thread: after a lost answer, it is how the file is found."""
+    """Uploads the file once. False if Slack refuses it.
+
+    `name` must be unique in the thread, since the file is found by it after a lost response.
+    """
     uploaded: list[str] = []
     failures: list[float] = []
 
@@ -31,7 +35,7 @@ def upload(poster: Poster, post: Post, name: str, file: IO[bytes]) -> bool:
             _send_bytes(poster, slot["upload_url"], file, length)
         except (OSError, HTTPException) as error:
             failures.append(time.monotonic())
-            if failures[-1] - failures[0] > _UPLOAD_PATIENCE:
+            if failures[-1] - failures[0] > _UPLOAD_RETRY_SECONDS:
                 raise Rejected("upload_failed") from error
             raise TryAgain(cause=type(error).__name__) from error
         return str(slot["file_id"])

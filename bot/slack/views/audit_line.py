@@ -20,7 +20,11 @@ from bot.slack.views.status_text import (
 
 
 def audit_line(event: Event, change: Change, *, away: bool = False) -> Message:
-    """`away` from its card, which the requester may not be able to reach, it offers the undo."""
+    """The message that records one event of a change.
+
+    `away` says that the card is in another channel, which the requester may be unable to open. The
+    line of an applied change then carries the Undo button.
+    """
     happened = _what_happened(event, change)
     about = text(subject(change) + " · ") + asked_by(change)
     details = [] if event.kind in (Kind.APPROVED, Kind.REMINDED) else remark(event.reason)
@@ -38,7 +42,7 @@ def audit_line(event: Event, change: Change, *, away: bool = False) -> Message:
 
 
 def card_link(change: Change, channel_id: str, permalink: str | None) -> Message:
-    """For the asker's thread, when the card is where the approvers can see it."""
+    """The message that points the requester's thread to a card posted in another channel."""
     name = text(subject(change), "bold")
     where = _("Sent to the approvers in {channel}. The outcome will be posted here.")
     words = where.format(channel=f"<#{channel_id}>")

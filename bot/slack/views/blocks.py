@@ -11,7 +11,7 @@ TEXT_BUDGET = 9_500
 
 
 def rich(*parts: Element) -> Block:
-    """Neighbouring lines become one section, so that no client has to put the break in."""
+    """A rich_text block. Adjacent lines are joined with newlines, which clients may not add."""
     elements: list[Element] = []
     for part in parts:
         if elements and elements[-1]["type"] == part["type"] == "rich_text_section":
@@ -42,13 +42,13 @@ def header(words: str) -> Block:
 
 
 def small_print(*trusted_mrkdwn: str) -> Block:
-    """Only our own words, mentions and times: mrkdwn has no escape for emphasis."""
+    """A context block for trusted text only, because mrkdwn has no escape for emphasis."""
     element = {"type": "mrkdwn", "text": " · ".join(trusted_mrkdwn), "verbatim": True}
     return {"type": "context", "elements": [element]}
 
 
 def caption(words: str) -> Block:
-    """Small print that may hold anyone's words."""
+    """A plain-text context block, which is safe for untrusted text."""
     return {"type": "context", "elements": [plain(words)]}
 
 
@@ -62,7 +62,7 @@ def actions(buttons: list[Element]) -> list[Block]:
 
 
 def text_length(nodes: list[Element]) -> int:
-    """What blocks, or their elements, take of the budget. Tables are counted by their grid."""
+    """The characters that blocks or elements count towards a message's limit, tables aside."""
     length = 0
     for node in nodes:
         content = node.get("text") or node.get("user_id") or node.get("usergroup_id") or ""

@@ -31,7 +31,7 @@ from bot.slack.views.status_text import (
 )
 
 _LONGEST_SQL = 4_000
-_SQL_OPENING = 600  # of SQL that is in a file
+_SQL_OPENING = 600  # characters shown of SQL that is attached as a file
 _WARNINGS_ROOM = 1_200
 _BUTTONS_ROOM = 100
 _SIMPLER_ROWS_ROOM = 2_500
@@ -108,7 +108,7 @@ def _origin(change: Change) -> list[Element]:
 
 
 def _request_words(change: Change) -> str:
-    """Nothing when the request was the SQL itself, which the card shows anyway."""
+    """Quotes the request, unless it was the SQL itself, which the card shows anyway."""
     return one_line(change.request.words, 400) if change.from_model else ""
 
 

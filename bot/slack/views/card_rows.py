@@ -10,7 +10,7 @@ from bot.slack.views.blocks import Block, caption, code, line, rich
 from bot.slack.views.grid import Grid, as_table, as_text, fit, omissions
 from bot.slack.views.inline import clip, text
 
-_MOST_WITH_ROWS = 10  # each takes up to three of a message's 50 blocks
+_MOST_WITH_ROWS = 10  # effects shown with rows; each takes up to 3 of a message's 50 blocks
 _CASCADE_ROWS = 5
 _NOTE_ROOM = 100
 
@@ -49,7 +49,7 @@ def effect_blocks(effects: Sequence[Effect], room: int, native: bool) -> tuple[l
 
 
 def _merged(effects: Sequence[Effect]) -> list[Effect]:
-    """Statements that do the same to one table share its rows. Cascades go last."""
+    """Merges the effects that have the same table, action and columns, and puts cascades last."""
     merged: dict[object, Effect] = {}
     for effect in sorted(effects, key=lambda effect: effect.cascade):
         kind = effect.table, effect.action, effect.cascade, effect.columns, effect.set_columns

@@ -81,7 +81,7 @@ def _number(cell: Cell) -> float:
 
 
 def _distinct_labels(cells: Sequence[Cell]) -> list[str]:
-    """Slack refuses two labels that are alike, so then all of them are numbered."""
+    """The labels, all numbered if any two are equal, because Slack refuses duplicates."""
     labels = [clip(cell_text(cell), _LABEL) for cell in cells]
     if len(set(labels)) == len(labels):
         return labels

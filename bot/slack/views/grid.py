@@ -17,7 +17,7 @@ from bot.slack.views.inline import Element, clip
 Value = Cell | tuple[Cell, Cell]  # a pair is a value before and after
 
 _MOST_COLUMNS = 20
-_MOST_ROWS_TO_TURN = 3
+_MOST_ROWS_TO_TRANSPOSE = 3
 _MOST_UNPAGED_ROWS = 20
 _CELL_WIDTHS = (1_000, 200, 60, 24)
 _ROWS_BEFORE_WIDTH = 10  # cells are narrowed until this many rows fit
@@ -42,16 +42,18 @@ class Grid:
 def fit(
     names: Sequence[str], rows: Sequence[Sequence[Value]], room: int, *, padded: bool = False
 ) -> Grid:
-    """As much as `room` characters hold, which may be no row. `padded` is for `as_text`."""
-    if len(names) > _MOST_COLUMNS and 0 < len(rows) <= _MOST_ROWS_TO_TURN:
-        return _turned(names, rows, room, padded)
+    """Fits as many rows as `room` characters hold, possibly none. Set `padded` for `as_text`."""
+    if len(names) > _MOST_COLUMNS and 0 < len(rows) <= _MOST_ROWS_TO_TRANSPOSE:
+        return _transposed(names, rows, room, padded)
     names = names[:_MOST_COLUMNS]
     lines, shortened = _fit_lines(names, rows, min(len(rows), _ROWS_BEFORE_WIDTH), room, padded)
     return Grid(lines, len(lines) - 1, len(names), shortened)
 
 
-def _turned(names: Sequence[str], rows: Sequence[Sequence[Value]], room: int, padded: bool) -> Grid:
-    """A few very wide rows read better, and more of them shows, with one column a line."""
+def _transposed(
+    names: Sequence[str], rows: Sequence[Sequence[Value]], room: int, padded: bool
+) -> Grid:
+    """Lays out a few very wide rows with one column per line, which shows more of them."""
     head = [_("Column"), *(_("Row {number}").format(number=n + 1) for n in range(len(rows)))]
     columns = list(zip(names, *rows, strict=True))[:200]
     lines, shortened = _fit_lines(head, columns, len(columns), room, padded)
@@ -91,7 +93,7 @@ def _shown(value: Value, width: int) -> str:
 
 
 def _from_difference(before: Cell, after: Cell, width: int) -> tuple[Cell, Cell]:
-    """Two long values that begin alike would look the same once they are shortened."""
+    """Cuts the common prefix of two long values, so that they still differ once shortened."""
     if not (isinstance(before, str) and isinstance(after, str)) or _NUMBER.fullmatch(before):
         return before, after
     alike = len(commonprefix([before, after]))  # noqa: RUF071 (text, not paths)
@@ -102,7 +104,7 @@ def _from_difference(before: Cell, after: Cell, width: int) -> tuple[Cell, Cell]
 
 
 def as_table(grid: Grid, caption: str) -> Block:
-    """Slack takes one of these in a message. A long one gets pages, and can be sorted."""
+    """A native table, of which a message may hold one. A long one is paged and sortable."""
     head, *rows = grid.lines
     columns = list(zip(*rows, strict=True))
     if len(rows) <= _MOST_UNPAGED_ROWS:
@@ -127,7 +129,7 @@ def _column_setting(column: Sequence[str]) -> Element:
 
 
 def _sortable(column: Sequence[str]) -> bool:
-    """Numbers that a double holds exactly, so that no client can show other digits."""
+    """Whether a double holds every cell exactly, so that no client can show other digits."""
     return all(map(_EXACT_DOUBLE.fullmatch, column))
 
 
@@ -155,7 +157,7 @@ def _aligned(lines: Sequence[Sequence[str]]) -> list[str]:
 
 
 def omissions(grid: Grid, rows: int, columns: int) -> list[str]:
-    """What the grid leaves out of so many rows and columns, in words."""
+    """Notes on what the grid leaves out, given the full numbers of rows and columns."""
     notes = []
     if grid.rows < rows:
         notes.append(_("Showing {shown:,} of {all:,} rows").format(shown=grid.rows, all=rows))

@@ -23,7 +23,7 @@ def home(
     recent: Sequence[Change],
     card_links: Mapping[int, str] | None = None,
 ) -> View:
-    """`card_links` is for changes whose card is not in the thread where they were asked for."""
+    """The App Home view. `card_links` has the cards that are outside their requester's thread."""
     lists = [
         (_("Waiting for you"), awaiting, MOST_AWAITING, _("Nothing is waiting for your approval.")),
         (_("Your requests"), mine, MOST_LISTED, _("Mention me in a channel to ask for something.")),

@@ -22,12 +22,12 @@ def clip(words: str, limit: int) -> str:
 
 
 def one_line(words: str, limit: int) -> str:
-    """Someone else's words, unable to pose as further lines of ours."""
+    """Puts untrusted text on one line, so that it cannot pass for further lines of ours."""
     return clip(visible(" ".join(words.split())[: limit + 1]), limit)
 
 
 def text(words: str, *styles: str) -> Run:
-    """Nothing for an empty string, which Slack would refuse."""
+    """A text element, or no element for an empty string, which Slack would refuse."""
     if not words:
         return []
     if styles:

@@ -21,7 +21,7 @@ _ZERO_WIDTH_SPACE = "\u200b"
 
 
 def inert_markdown(text: str) -> str:
-    """Emphasis, lists, quotes and code still work; nothing can ping or link."""
+    """Escapes Markdown so that it cannot mention or link. Other formatting still works."""
     broken = _WOULD_ACTIVATE.sub(_ZERO_WIDTH_SPACE, visible(text))
     return broken.replace("&", "&amp;").replace("<", "&lt;")
 
@@ -31,5 +31,5 @@ def inert_mrkdwn(text: str) -> str:
 
 
 def link_markup(url: str, label: str) -> str:
-    """Only for addresses that Slack itself gave us."""
+    """A mrkdwn link. Use it only for URLs that came from Slack."""
     return f"<{url.replace('&', '&amp;')}|{inert_mrkdwn(label)}>"

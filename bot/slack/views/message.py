@@ -7,12 +7,12 @@ from bot.slack.views.blocks import TEXT_BUDGET, Block, line, rich
 from bot.slack.views.inline import Run, clip, mrkdwn, text
 
 _NOTIFICATION_BYTES = 3_900  # chat.update takes 4,000, counted after escaping
-_NOTIFICATION_CHARACTERS = 450  # at their worst, once escaped, still within those bytes
+_NOTIFICATION_CHARACTERS = 450  # fits in those bytes even if every character is escaped
 
 
 @dataclass(frozen=True)
 class Message:
-    """Every view holds a rich_text block, so any message can be updated to any other."""
+    """A message's content. Each has a rich_text block, so any one can be updated to any other."""
 
     text: str  # for notifications and screen readers
     blocks: list[Block]

@@ -18,7 +18,7 @@ _LONGEST_REMARK = 1_000  # as much as a card shows
 
 
 def editable(change: Change) -> bool:
-    """An undo is built from row images, and SQL is never cut or altered to fit the input."""
+    """Whether the edit modal can offer the change: not an undo, and SQL that fits it unaltered."""
     sql = script(change.summary.statements)
     return change.undoes is None and 0 < len(sql) <= _LONGEST_INPUT and not _UNTYPABLE.search(sql)
 

@@ -1,4 +1,4 @@
-"""The model's Markdown as rich text, in which a mention or a link is only ever its characters."""
+"""Renders the model's Markdown as rich text, in which mentions and links are plain text."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -33,14 +33,14 @@ class _Passage:
 
 
 def prose(markdown: str) -> list[Message]:
-    """At least one message; more when the text is long."""
+    """The text as one message, or as several if it is long."""
     passages = _passages(SyntaxTreeNode(_parser.parse(markdown)).children, 0)
     pieces = (piece for passage in passages for piece in _pieces(passage))
     return [_message(page) for page in _pages(pieces)] or [notice(markdown)]
 
 
 def streamable(text_so_far: str) -> str:
-    """Markdown that is safe to stream. What it gave for a text begins what it gives for more."""
+    """Escapes Markdown for streaming. As the text grows, earlier output stays a prefix of it."""
     return inert_markdown(text_so_far)
 
 

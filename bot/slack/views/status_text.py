@@ -42,7 +42,7 @@ _TRIED = (State.APPLIED, State.FAILED, State.STALE, State.UNKNOWN)
 
 
 def subject(change: Change) -> str:
-    """Which change, and all that it touches."""
+    """The change's title, followed by its cascades."""
     return " · ".join(filter(None, [clip(title(change), 200), cascade_sentence(change.summary)]))
 
 
@@ -51,7 +51,7 @@ def asked_by(change: Change) -> Run:
 
 
 def status_text(change: Change, state: State, by: Run) -> Run:
-    """`by` is who brought the change to that state, if a person did."""
+    """The sentence for a state. `by` is who brought the change to it, if a person did."""
     label = text(f"{ICONS[state]} {state_name(state)}", "bold")
     return label + text(" · ") + _explanation(change, state, by)
 
@@ -91,7 +91,7 @@ def _explanation(change: Change, state: State, by: Run) -> Run:
 
 
 def needs(change: Change) -> Run:
-    """Mentions whoever can still approve, which is what notifies them."""
+    """Says which approvals are missing. It mentions the remaining approvers, to notify them."""
     missing = max(change.approvals_missing, 1)
     if not can_give(change.approvers_left, missing, is_group):
         words = _(
@@ -125,7 +125,7 @@ def approver(who: Run, own: bool) -> Run:
 
 
 def remark(words: str | None) -> list[Element]:
-    """A reason, the database's error or what moved."""
+    """Shows an outcome's note: a reason, the database's error or the drift."""
     shown = one_line(words or "", 1_000)
     return [quote(shown)] if shown else []
 
