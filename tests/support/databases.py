@@ -169,13 +169,13 @@ class PostgreSQL(Server):
 
     def install_command(self):
         options = "-D data -U postgres -A trust -E UTF8 --locale=C --no-sync"
-        return [_program("initdb"), *options.split()]
+        return [server_program("initdb"), *options.split()]
 
     def start_command(self):
         options = f"-D data -h 127.0.0.1 -p {self.port} -k {self.folder} -N 300"
         if not self.durable:
             options += " -c fsync=off -c full_page_writes=off"
-        return [_program("postgres"), *options.split()]
+        return [server_program("postgres"), *options.split()]
 
 
 class MariaDB(Server):
@@ -184,14 +184,14 @@ class MariaDB(Server):
 
     def install_command(self):
         options = "--auth-root-authentication-method=normal --skip-test-db"
-        return [_program("mariadb-install-db"), *self._storage(), *options.split()]
+        return [server_program("mariadb-install-db"), *self._storage(), *options.split()]
 
     def start_command(self):
         options = (
             f"--bind-address=127.0.0.1 --port={self.port} --socket={self.folder}/socket"
             " --skip-name-resolve --character-set-server=utf8mb4 --max-connections=300"
         )
-        return [_program("mariadbd"), *self._storage(), *options.split()]
+        return [server_program("mariadbd"), *self._storage(), *options.split()]
 
     def _storage(self):
         options = (
@@ -264,7 +264,7 @@ def _sqlite_file():
         yield f"sqlite:///{folder}/shop.db"
 
 
-def _program(name):
+def server_program(name):
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
     found = shutil.which(name, path=os.pathsep.join([*debian, os.environ["PATH"], "/usr/sbin"]))
     if not found:

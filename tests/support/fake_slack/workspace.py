@@ -118,12 +118,22 @@ class Workspace:
             message.seen(at)
             if message.only_for:
                 self.ephemerals[message.only_for].append(message)
-                return message
-            self.messages[channel, message.ts] = message
-            self.threads[channel, message.root].append(message)
-            if root is None:
-                self.channels[channel].roots.append(message)
+            else:
+                self._add_message(message)
             return message
+
+    def restore(self, message):
+        """Takes back a message that was saved from another run. New ones come after it."""
+        with self.lock:
+            message.seen(time.monotonic())
+            self._microseconds = max(self._microseconds, int(message.ts.replace(".", "")))
+            self._add_message(message)
+
+    def _add_message(self, message):
+        self.messages[message.channel, message.ts] = message
+        self.threads[message.channel, message.root].append(message)
+        if message.thread_ts is None:
+            self.channels[message.channel].roots.append(message)
 
     def wire_form(self, message, with_metadata=True):
         form = {"type": "message", "user": message.user, "text": message.text, "ts": message.ts}
