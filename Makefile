@@ -2,13 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test check
+# Tests spend much of their time waiting, so two cores keep four workers busy.
+WORKERS ?= 4
+# Without bytecode files, each worker would compile every test module again.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/pytest
+
+.PHONY: run test quick check
 
 run: .venv/installed
 	@$(BIN)/ordergate
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n 2
+	$(PYTEST) -n $(WORKERS)
+
+quick: .venv/installed-dev
+	$(PYTEST) -n 2 -m quick
 
 check: .venv/installed-dev
 	$(BIN)/ruff check

@@ -1,15 +1,26 @@
 """Fixtures for real databases. `@pytest.mark.engines("mysql")` narrows a test to some engines."""
 
+import gc
 import os
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
 from tests.support.databases import ENGINES, NotInstalled, Servers
 
+ACCEPTANCE = Path(__file__).parent / "acceptance"
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "engines(*names): run on these database engines only")
+
+def pytest_itemcollected(item):
+    """A test is quick unless it needs a database server or starts the command."""
+    engine = item.callspec.params.get("engine_name") if hasattr(item, "callspec") else None
+    if engine in (None, "sqlite") and not item.path.is_relative_to(ACCEPTANCE):
+        item.add_marker("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all the imported modules again
 
 
 def pytest_generate_tests(metafunc):

@@ -20,6 +20,7 @@ class Command:
         self.data = folder / "data" / "ordergate"
         self.env = {k: v for k, v in os.environ.items() if not k.upper().startswith(FOREIGN)}
         self.env |= {"XDG_DATA_HOME": str(folder / "data"), "LOGNAME": "dba", "TZ": "UTC"}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start compiles the package again
 
     def start(self, *arguments, **options):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)

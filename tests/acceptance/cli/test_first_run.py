@@ -14,6 +14,8 @@ import yaml
 from tests.support.command import Command
 from tests.support.fake_slack import FakeSlack
 
+pytestmark = pytest.mark.quick
+
 ROOT = Path(__file__).parents[3]
 
 

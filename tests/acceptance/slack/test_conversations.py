@@ -11,6 +11,7 @@ SHIP = "UPDATE Orders SET Status = 'Shipped' WHERE Id = 1002"
 
 
 @pytest.mark.parametrize(("http", "api"), [(False, "responses"), (True, "chat")])
+@pytest.mark.quick
 def test_four_requests(deploy, http, api):
     with FakeModel(api=api) as model:
         site = deploy(model=model, http=http)

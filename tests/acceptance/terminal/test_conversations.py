@@ -32,6 +32,7 @@ def four_requests(model):
 
 
 @pytest.mark.parametrize("provider", ["openai", "azure", "compatible"])
+@pytest.mark.quick
 def test_four_requests(ordergate, provider):
     with FakeModel(provider) as model:
         four_requests(model)
