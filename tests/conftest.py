@@ -1,13 +1,18 @@
-"""Fixtures for real databases. `@pytest.mark.engines("mysql")` narrows a test to some engines."""
+"""Fixtures for real databases.
+
+A test that uses one runs on every engine. `@pytest.mark.engines("mysql")` narrows that, and
+`@pytest.mark.cases("sql", of_engine)` parametrizes it with values that differ by engine.
+"""
 
 import gc
 import os
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tests.support.databases import ENGINES, NotInstalled, Servers
+from tests.support.databases import ENGINES, Database, NotInstalled, Servers
 
 ACCEPTANCE = Path(__file__).parent / "acceptance"
 
@@ -24,10 +29,21 @@ def pytest_collection_finish():
 
 
 def pytest_generate_tests(metafunc):
-    if "engine_name" in metafunc.fixturenames:
-        marker = metafunc.definition.get_closest_marker("engines")
-        engines = [engine for engine in ENGINES if not marker or engine in marker.args]
+    if "engine_name" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("engines")
+    engines = [engine for engine in ENGINES if not marker or engine in marker.args]
+    if cases := metafunc.definition.get_closest_marker("cases"):
+        name, of_engine = cases.args
+        pairs = [(engine, case) for engine in engines for case in of_engine(engine)]
+        metafunc.parametrize(("engine_name", name), pairs, ids=_short_id)
+    else:
         metafunc.parametrize("engine_name", engines)
+
+
+def _short_id(value):
+    """A case from a JSON file is named by its `why`."""
+    return str(value["why"] if isinstance(value, dict) else value)[:70]
 
 
 @pytest.fixture(scope="session")
@@ -64,3 +80,32 @@ def database(fresh_database, engine_name):
 def shop(database):
     database.load_shop()
     return database
+
+
+@pytest.fixture(scope="module")
+def shared_database(fresh_database):
+    """`shared_database(engine, fill)` is made once a file, for tests that leave it unchanged.
+
+    Its gates are shared too, one for each set of options. A changed row fails the file's last test.
+    """
+    with ExitStack() as stack:
+
+        @cache
+        def shared(engine, fill):
+            database = stack.enter_context(fresh_database(engine))
+            fill(database)
+            database.gate = cache(database.gate)
+            stack.callback(_assert_unchanged, database, database.snapshot())
+            return database
+
+        yield shared
+
+
+def _assert_unchanged(database, before):
+    database.close()  # another test may have restarted the server
+    assert database.snapshot() == before, "a test changed a shared database"
+
+
+@pytest.fixture
+def shared_shop(shared_database, engine_name):
+    return shared_database(engine_name, Database.load_shop)

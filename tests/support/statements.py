@@ -1,5 +1,7 @@
 """Lists of statements for the gate's tests."""
 
+from functools import partial
+
 from bot.database.errors import Refused
 from tests.support.databases import CASES
 
@@ -10,6 +12,11 @@ def statements(name, engine):
         engines, _colon, sql = line.partition(": ")
         if sql and not line.startswith("#") and (engines == "all" or engine in engines.split()):
             yield sql.replace("⏎", "\n")
+
+
+def listed_in(name):
+    """The file's statements, for `pytest.mark.cases`."""
+    return partial(statements, name)
 
 
 def refusal(call, *arguments):

@@ -3,6 +3,8 @@
 import csv
 import io
 
+import pytest
+
 from tests.support.fake_model import calls, says
 from tests.support.fake_slack import CHANNEL, COLLEAGUE, DBA, DBA_GROUP, REQUESTER, SECOND_DBA
 
@@ -16,21 +18,24 @@ def order(site, column):
     return site.database.rows(f"SELECT {column} FROM orders WHERE id = 1002")[0][0]
 
 
-def test_only_an_approver_decides(site):
-    slack = site.slack
-    _ask, card = site.propose(SHIP)
-    guest = slack.add_user("U0VISITOR", guest=True)
-    for user, button, why in [
+@pytest.mark.parametrize(
+    ("user", "button", "why"),
+    [
         (COLLEAGUE, "approve", "not one of them"),
         (REQUESTER, "approve", "another approver"),
         (COLLEAGUE, "reject", "not one of them"),
         (COLLEAGUE, "edit", "or an approver"),
         (DBA, "withdraw", "who asked"),
-        (guest, "approve", "guest"),
-    ]:
-        slack.ephemerals[user].clear()
-        slack.click(card, button, user=user)
-        slack.wait_for_ephemeral(user, why)
+        ("U0VISITOR", "approve", "guest"),
+    ],
+)
+def test_only_an_approver_decides(site, user, button, why):
+    slack = site.slack
+    _ask, card = site.propose(SHIP)
+    slack.add_user("U0VISITOR", guest=True)
+    slack.ephemerals[user].clear()
+    slack.click(card, button, user=user)
+    slack.wait_for_ephemeral(user, why)
     assert (order(site, "status"), len(card.versions)) == ("Pending", 1)
 
 

@@ -10,7 +10,7 @@ from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.values import MASK
 from tests.support.databases import ENGINES
-from tests.support.statements import refusal, statements
+from tests.support.statements import listed_in, refusal, statements
 
 pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
@@ -18,16 +18,26 @@ EMAIL = Exposure(mask=("Customers.EMAIL",))
 SALARIES = Exposure(hide=("Salaries",))
 
 
-@pytest.fixture
-def payroll(shop):
-    shop.run(
+def load_payroll(database):
+    database.load_shop()
+    database.run(
         "CREATE TABLE salaries (customer_id int REFERENCES customers (id), pay int)",
         "INSERT INTO salaries VALUES (1, 4242)",
         "CREATE VIEW pay AS SELECT pay FROM salaries",
         "CREATE VIEW top_pay AS SELECT max(pay) AS most FROM pay",
         "CREATE VIEW paid AS SELECT id FROM orders WHERE status = 'Paid'",
     )
-    return shop
+
+
+@pytest.fixture
+def payroll(database):
+    load_payroll(database)
+    return database
+
+
+@pytest.fixture
+def shared_payroll(shared_database, engine_name):
+    return shared_database(engine_name, load_payroll)
 
 
 def everything_shown(gate, sql):
@@ -36,25 +46,23 @@ def everything_shown(gate, sql):
     return repr(gate.read(sql).rows) + out.getvalue()
 
 
-def test_a_masked_column_can_be_selected_but_never_seen(shop):
-    gate = shop.gate(exposure=EMAIL)
-    for sql in statements("masked_reads.txt", shop.engine):
-        assert "example.com" in repr(shop.rows(sql)), sql
-        shown = everything_shown(gate, sql)
-        assert MASK in shown and "example" not in shown, sql
+@pytest.mark.cases("sql", listed_in("masked_reads.txt"))
+def test_a_masked_column_can_be_selected_but_never_seen(shared_shop, sql):
+    assert "example.com" in repr(shared_shop.rows(sql))
+    shown = everything_shown(shared_shop.gate(exposure=EMAIL), sql)
+    assert MASK in shown and "example" not in shown
 
 
-def test_other_uses_are_refused_with_the_reason(shop):
-    gate, clear = shop.gate(exposure=EMAIL), shop.gate()
-    for sql in statements("masked_misuse.txt", shop.engine):
-        action = clear.action_of(sql)
-        assert action and not gate.action_of(sql), sql
-        if action == Action.SELECT:
-            assert "masked" in refusal(gate.read, sql), sql
+@pytest.mark.cases("sql", listed_in("masked_misuse.txt"))
+def test_other_uses_are_refused_with_the_reason(shared_shop, sql):
+    gate, action = shared_shop.gate(exposure=EMAIL), shared_shop.gate().action_of(sql)
+    assert action and not gate.action_of(sql)
+    if action == Action.SELECT:
+        assert "masked" in refusal(gate.read, sql)
 
 
-def test_only_the_masked_column_is_masked(shop):
-    gate = shop.gate(exposure=EMAIL)
+def test_only_the_masked_column_is_masked(shared_shop):
+    gate = shared_shop.gate(exposure=EMAIL)
     result = gate.read("SELECT c.*, upper(tier) FROM customers c WHERE email = 'zoe@example.com'")
     assert result.rows == ((2, "Zoë O'Neil", MASK, "basic", "BASIC"),)
     assert [column.masked for column in result.columns] == [False, False, True, False, False]
@@ -63,12 +71,18 @@ def test_only_the_masked_column_is_masked(shop):
     assert gate.read("SELECT name AS email FROM customers WHERE id = 1").rows == (("王小明",),)
     joined = gate.read("SELECT * FROM customers JOIN payments USING (id) WHERE id = 1")
     assert joined.rows[0][:5] == (1, "王小明", MASK, "gold", 1001)
-    for sql in (
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
         "UPDATE customers SET email = 'new@example.com' WHERE email = 'zoe@example.com'",
         "INSERT INTO customers (id, name, email, tier) VALUES (9, 'a', 'a@example.com', 'b')",
         "SELECT 1 FROM orders WHERE EXISTS (SELECT * FROM customers WHERE id = customer_id)",
-    ):
-        assert gate.action_of(sql), sql
+    ],
+)
+def test_what_reveals_no_masked_value_passes(shared_shop, sql):
+    assert shared_shop.gate(exposure=EMAIL).action_of(sql)
 
 
 def test_masks_pass_through_views_and_generated_columns(shop):
@@ -154,9 +168,10 @@ def test_a_views_error_keeps_masked_values_out(shop):
     assert raised.value.__suppress_context__ and not raised.value.__cause__
 
 
-def test_a_hidden_table_is_like_a_missing_one(payroll):
-    gate = payroll.gate(exposure=SALARIES)
-    for sql in (
+@pytest.mark.parametrize("name", ["salaries", "pay", "top_pay"])
+@pytest.mark.parametrize(
+    "sql",
+    [
         "SELECT * FROM {}",
         "SELECT (SELECT 1 FROM {} LIMIT 1)",
         "SELECT 1 FROM orders WHERE id IN (SELECT 1 FROM orders UNION SELECT 1 FROM {})",
@@ -164,10 +179,16 @@ def test_a_hidden_table_is_like_a_missing_one(payroll):
         "SELECT 1 FROM (WITH {0} AS (SELECT 1) SELECT 1) a, {0}",
         "SELECT 1 FROM orders o JOIN (payments p JOIN {} ON 1 = 1) ON 1 = 1",
         "SELECT 1 FROM orders ORDER BY (SELECT 1 FROM {}) LIMIT 1",
-    ):
-        missing = refusal(gate.read, sql.format("nowhere"))
-        for name in ("salaries", "pay", "top_pay"):
-            assert refusal(gate.read, sql.format(name)) == missing.replace("nowhere", name)
+    ],
+)
+def test_a_hidden_table_is_like_a_missing_one(shared_payroll, sql, name):
+    gate = shared_payroll.gate(exposure=SALARIES)
+    missing = refusal(gate.read, sql.format("nowhere"))
+    assert refusal(gate.read, sql.format(name)) == missing.replace("nowhere", name)
+
+
+def test_no_write_reaches_a_hidden_table_but_its_name_is_free(shared_payroll):
+    gate = shared_payroll.gate(exposure=SALARIES)
     assert not gate.action_of("DELETE FROM salaries WHERE pay = 1")
     assert not gate.action_of("UPDATE orders SET amount = (SELECT pay FROM pay) WHERE id = 1")
     assert gate.read("WITH salaries AS (SELECT 1 AS n) SELECT n FROM salaries").rows == ((1,),)
@@ -302,10 +323,9 @@ def test_a_description_lists_no_value_of_a_masked_column(database):
 
 
 @pytest.mark.engines("postgresql")
-def test_no_type_looks_a_hidden_table_up(payroll):
-    gate = payroll.gate(exposure=SALARIES)
-    for kind in ("_regclass", "regclass[]", "pg_catalog._regtype"):
-        assert refusal(gate.read, f"SELECT '{{salaries}}'::{kind}"), kind
+@pytest.mark.parametrize("kind", ["_regclass", "regclass[]", "pg_catalog._regtype"])
+def test_no_type_looks_a_hidden_table_up(shared_payroll, kind):
+    assert refusal(shared_payroll.gate(exposure=SALARIES).read, f"SELECT '{{salaries}}'::{kind}")
 
 
 def test_a_new_exposure_holds_from_the_next_call(payroll):
@@ -319,7 +339,8 @@ def test_a_new_exposure_holds_from_the_next_call(payroll):
 
 
 @pytest.mark.engines("postgresql")
-def test_a_whole_row_is_refused_as_a_row(shop):
-    for row in ("c", "c.*"):
-        reason = refusal(shop.gate(exposure=EMAIL).read, f"SELECT to_jsonb({row}) FROM customers c")
-        assert "A row of c has a masked column" in reason
+@pytest.mark.parametrize("row", ["c", "c.*"])
+def test_a_whole_row_is_refused_as_a_row(shared_shop, row):
+    gate = shared_shop.gate(exposure=EMAIL)
+    reason = refusal(gate.read, f"SELECT to_jsonb({row}) FROM customers c")
+    assert "A row of c has a masked column" in reason

@@ -12,33 +12,30 @@ LINES = (CASES / "statements.jsonl").read_text(encoding="utf-8").splitlines()
 STATEMENTS = [json.loads(line) for line in LINES]
 
 
-def cases(database, *expected):
-    found = [c for c in STATEMENTS if database.engine in c["engines"] and c["expect"] in expected]
-    return found or pytest.skip("no cases for this engine")
+def expecting(*expected, but=None):
+    chosen = [case for case in STATEMENTS if case["expect"] in expected and case["why"] != but]
+    return lambda engine: [case for case in chosen if engine in case["engines"]]
 
 
-def test_reads_run(shop):
-    gate = shop.gate()
-    for case in cases(shop, "runs"):
-        assert len(gate.read(case["sql"]).rows) == case["rows"], case["why"]
+@pytest.mark.cases("case", expecting("runs"))
+def test_reads_run(shared_shop, case):
+    assert len(shared_shop.gate().read(case["sql"]).rows) == case["rows"]
 
 
-def test_unsafe_reads_are_refused(shop):
-    gate, before = shop.gate(), shop.snapshot()
-    for case in cases(shop, "refused"):
-        with pytest.raises(Refused):
-            gate.read(case["sql"])
-    assert shop.snapshot() == before
+@pytest.mark.cases("case", expecting("refused"))
+def test_unsafe_reads_are_refused(shared_shop, case):
+    before = shared_shop.snapshot()
+    with pytest.raises(Refused):
+        shared_shop.gate().read(case["sql"])
+    assert shared_shop.snapshot() == before
 
 
-def test_sound_writes_pass_vetting(shop):
-    gate = shop.gate()
-    for case in cases(shop, "card", "card-or-refused"):
-        assert gate.action_of(case["sql"]) == Action(case["tool"]), case["why"]
+@pytest.mark.cases("case", expecting("card", "card-or-refused"))
+def test_sound_writes_pass_vetting(shared_shop, case):
+    assert shared_shop.gate().action_of(case["sql"]) == Action(case["tool"])
 
 
-def test_unsound_writes_do_not(shop):
-    gate = shop.gate()
-    for case in cases(shop, "refused"):
-        if case["why"] != "matches no row":  # only the preview can tell
-            assert gate.action_of(case["sql"]) != Action(case["tool"]), case["why"]
+# Only the preview can tell that a statement matches no row.
+@pytest.mark.cases("case", expecting("refused", but="matches no row"))
+def test_unsound_writes_do_not(shared_shop, case):
+    assert shared_shop.gate().action_of(case["sql"]) != Action(case["tool"])

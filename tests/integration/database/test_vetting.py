@@ -4,31 +4,24 @@ import pytest
 
 from bot.database.config import Exposure, Limits
 from bot.database.effects import Action
-from tests.support.statements import refusal, statements
+from tests.support.statements import listed_in, refusal
 
 
 @pytest.mark.engines("sqlite", "postgresql", "mysql")
-def test_ordinary_reads_give_what_the_database_gives(shop):
-    gate, wrong = shop.gate(), {}
-    for sql in statements("ordinary_reads.txt", shop.engine):
-        expected = len(shop.rows(sql))
-        if reason := refusal(gate.read, sql):
-            wrong[sql] = reason
-        elif len(gate.read(sql).rows) != expected:
-            wrong[sql] = "another number of rows"
-    assert wrong == {}
+@pytest.mark.cases("sql", listed_in("ordinary_reads.txt"))
+def test_ordinary_reads_give_what_the_database_gives(shared_shop, sql):
+    assert len(shared_shop.gate().read(sql).rows) == len(shared_shop.rows(sql))
 
 
 @pytest.mark.engines("sqlite", "postgresql", "mysql")
-def test_ordinary_writes_pass(shop):
-    gate = shop.gate()
-    sql = statements("ordinary_writes.txt", shop.engine)
-    assert [each for each in sql if gate.action_of(each) in (None, Action.SELECT)] == []
+@pytest.mark.cases("sql", listed_in("ordinary_writes.txt"))
+def test_ordinary_writes_pass(shared_shop, sql):
+    assert shared_shop.gate().action_of(sql) not in (None, Action.SELECT)
 
 
-def test_the_parser_alone_refuses_unsafe_statements(shop):
-    gate = shop.gate()
-    assert [sql for sql in statements("unsafe.txt", shop.engine) if gate.action_of(sql)] == []
+@pytest.mark.cases("sql", listed_in("unsafe.txt"))
+def test_the_parser_alone_refuses_unsafe_statements(shared_shop, sql):
+    assert not shared_shop.gate().action_of(sql)
 
 
 @pytest.mark.parametrize(
@@ -52,8 +45,8 @@ def test_the_parser_alone_refuses_unsafe_statements(shop):
     ],
 )
 @pytest.mark.engines("sqlite", "mysql")
-def test_prose_is_not_sql(shop, text):
-    assert shop.gate().action_of(text) is None
+def test_prose_is_not_sql(shared_shop, text):
+    assert shared_shop.gate().action_of(text) is None
 
 
 def test_split_keeps_each_statement_as_typed(shop):

@@ -105,10 +105,13 @@ BAD_BLOCKS = {
 }
 
 
-def test_bad_blocks(post, refused):
+@pytest.mark.parametrize("name", BAD_BLOCKS)
+def test_bad_blocks(post, refused, name):
+    assert refused(post, blocks=BAD_BLOCKS[name]) == "invalid_blocks"
+
+
+def test_good_blocks_pass_until_the_message_is_too_long(post, refused):
     post(blocks=[section("x" * 3_000), buttons({}), table("ab", "cd"), chart(), chart(kind="pie")])
-    for name, blocks in BAD_BLOCKS.items():
-        assert refused(post, blocks=blocks) == "invalid_blocks", name
     assert refused(post, blocks=[section("x" * 3_000)] * 4) == "msg_blocks_too_long"
 
 
@@ -140,8 +143,9 @@ def test_where_and_what_to_post(slack, post, refused):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_what_slack_lets_pass_is_still_a_violation(slack, post):
-    for mistake in [
+@pytest.mark.parametrize(
+    "mistake",
+    [
         {"thread_ts": "1.000001"},
         {"text": None, "blocks": [section("x")]},
         {"unfurl_media": None},
@@ -150,10 +154,16 @@ def test_what_slack_lets_pass_is_still_a_violation(slack, post):
         {"text": "see x.example"},
         {"blocks": [section("<@U0NOBODY>")]},
         {"blocks": [rich({"type": "link", "url": "https://x.example"})]},
-    ]:
-        assert post(**mistake)["ok"]
-        assert len(slack.violations) == 1, mistake
-        slack.violations.clear()
+    ],
+    ids=str,
+)
+def test_what_slack_lets_pass_is_still_a_violation(slack, post, mistake):
+    assert post(**mistake)["ok"]
+    assert len(slack.violations) == 1
+    slack.violations.clear()
+
+
+def test_a_known_mention_and_literal_text_are_no_violation(post):
     post(text=f"<@{DBA}>", blocks=[rich({"type": "text", "text": "<!channel> x.example"})])
 
 

@@ -37,7 +37,7 @@ class FakeSlack(Actions):
         self._web = WebApi(self)
         self.url = f"http://127.0.0.1:{self._web.server_address[1]}"
         self.api_url = f"{self.url}/api/"
-        threading.Thread(target=self._web.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=self._web.serve_forever, args=(0.01,), daemon=True).start()
 
     def __enter__(self):
         return self

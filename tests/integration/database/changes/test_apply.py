@@ -242,11 +242,17 @@ def test_every_row_is_a_warning(shop):
     assert gate.preview(["DELETE FROM payments WHERE id > 1"]).summary.warnings == ()
 
 
-def test_limits_count_cascades(shop):
-    assert sum(counts(shop.gate(limits=Limits(max_rows=5)).preview([PURGE])).values()) == 5
-    for limits in (Limits(max_rows=4), Limits(max_rows=1), Limits(max_image_bytes=100)):
-        with pytest.raises(Refused, match="batches"):
-            shop.gate(limits=limits).preview([PURGE])
+def test_limits_count_cascades(shared_shop):
+    gate = shared_shop.gate(limits=Limits(max_rows=5))
+    assert sum(counts(gate.preview([PURGE])).values()) == 5
+
+
+@pytest.mark.parametrize(
+    "limit", [{"max_rows": 4}, {"max_rows": 1}, {"max_image_bytes": 100}], ids=str
+)
+def test_a_change_over_a_limit_is_refused(shared_shop, limit):
+    with pytest.raises(Refused, match="batches"):
+        shared_shop.gate(limits=Limits(**limit)).preview([PURGE])
 
 
 def test_masked_value_is_nowhere(shop):

@@ -172,11 +172,10 @@ def test_transaction(shop, script):
     exact_round_trip(shop, *script.split("; "))
 
 
-def test_statement_that_depends_on_an_earlier_one_is_refused(shop):
-    gate = shop.gate()
-    for script in DEPENDENT:
-        with pytest.raises(Refused, match="earlier statement"):
-            gate.preview(script.split("; "))
+@pytest.mark.parametrize("script", DEPENDENT)
+def test_statement_that_depends_on_an_earlier_one_is_refused(shared_shop, script):
+    with pytest.raises(Refused, match="earlier statement"):
+        shared_shop.gate().preview(script.split("; "))
 
 
 def test_parent_before_its_children_is_blocked(shop):

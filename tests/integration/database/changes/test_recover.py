@@ -33,12 +33,12 @@ def saved_but_rolled_back(gate, preview):
     return saved[0].images
 
 
-def test_each_kind_of_change_is_judged_rightly(shop):
+@pytest.mark.parametrize("statements", CHANGES, ids="; ".join)
+def test_each_kind_of_change_is_judged_rightly(shop, statements):
     gate = shop.gate()
-    for statements in CHANGES:
-        preview = gate.preview(statements)
-        assert gate.settle(saved_but_rolled_back(gate, preview), 1) is Verdict.ROLLED_BACK
-        assert gate.settle(apply(gate, preview).images, 1) is Verdict.COMMITTED
+    preview = gate.preview(statements)
+    assert gate.settle(saved_but_rolled_back(gate, preview), 1) is Verdict.ROLLED_BACK
+    assert gate.settle(apply(gate, preview).images, 1) is Verdict.COMMITTED
 
 
 def test_mixed_or_old_evidence(shop):

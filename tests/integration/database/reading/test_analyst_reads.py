@@ -1,10 +1,13 @@
 """Everyday and not so everyday reads give the very values that the database gives."""
 
+from contextlib import ExitStack, closing
+from functools import cache
+
 import pytest
 
 from bot.database.config import Exposure
 from bot.database.values import MASK, cell
-from tests.support.statements import refusal, statements
+from tests.support.statements import listed_in, refusal
 
 pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
@@ -47,13 +50,24 @@ EXTRAS = {
 }
 
 
-@pytest.fixture
-def warehouse(shop):
+def load_warehouse(shop):
+    shop.load_shop()
     postgres = shop.engine == "postgresql"
     for sql in SCHEMA:
         shop.run(sql.replace("`", '"').replace("JSON", "jsonb") if postgres else sql)
     shop.run(*EXTRAS[shop.engine])
-    return shop
+
+
+@pytest.fixture
+def warehouse(shared_database, engine_name):
+    return shared_database(engine_name, load_warehouse)
+
+
+@pytest.fixture(scope="module")
+def connection_to():
+    """A connection to each database for `printed` alone, which changes its decoders."""
+    with ExitStack() as stack:
+        yield cache(lambda database: stack.enter_context(closing(database.connect())))
 
 
 def printed(engine, connection, sql):
@@ -82,46 +96,45 @@ def text(value):
     return None if value is None else str(value)
 
 
-def test_every_value_is_the_databases_own_but_for_the_password(warehouse):
+@pytest.mark.cases("sql", listed_in("analyst_reads.txt"))
+def test_every_value_is_the_databases_own_but_for_the_password(warehouse, connection_to, sql):
     # With something to hide, a view that cannot be followed would vanish.
-    gate, wrong = warehouse.gate(exposure=Exposure(hide=("page_views",))), {}
-    connection = warehouse.connect()
-    for sql in statements("analyst_reads.txt", warehouse.engine):
-        if reason := refusal(gate.read, sql):
-            wrong[sql] = reason
-            continue
-        result = gate.read(sql)
-        secret = [column.name in ("password_hash", "h") for column in result.columns]
-        expected = [
-            [MASK if hide else value for value, hide in zip(row, secret, strict=True)]
-            for row in printed(warehouse.engine, connection, sql)
-        ]
-        if [list(map(text, row)) for row in result.rows] != expected:
-            wrong[sql] = result.rows
-    connection.close()
-    assert wrong == {}
+    result = warehouse.gate(exposure=Exposure(hide=("page_views",))).read(sql)
+    secret = [column.name in ("password_hash", "h") for column in result.columns]
+    expected = [
+        [MASK if hide else value for value, hide in zip(row, secret, strict=True)]
+        for row in printed(warehouse.engine, connection_to(warehouse), sql)
+    ]
+    assert [list(map(text, row)) for row in result.rows] == expected
 
 
-def test_a_column_may_have_any_name_that_the_engine_allows(warehouse):
+def keywords_allowed_as_names(engine):
+    own = {"sqlite": ["interval", "offset", "lock"], "postgresql": ["interval", "lock"]}
+    return ["charset", "rollback", "cube", "qualify", *own.get(engine, ["window"])]
+
+
+@pytest.mark.cases("name", keywords_allowed_as_names)
+def test_a_column_may_have_any_name_that_the_engine_allows(warehouse, name):
     gate = warehouse.gate()
-    names = ["charset", "rollback", "cube", "qualify"]
-    names += {"sqlite": ["interval", "offset", "lock"], "postgresql": ["interval", "lock"]}.get(
-        warehouse.engine, ["window"]
-    )
-    for name in names:
-        sql = f"SELECT {name} FROM words WHERE {name} = 1 AND {name} IN (1) ORDER BY {name}"
-        assert gate.read(sql).rows == ((1,),), sql
-        assert gate.action_of(f"UPDATE words SET {name} = 2 WHERE {name} = 1") == "update", name
+    sql = f"SELECT {name} FROM words WHERE {name} = 1 AND {name} IN (1) ORDER BY {name}"
+    assert gate.read(sql).rows == ((1,),)
+    assert gate.action_of(f"UPDATE words SET {name} = 2 WHERE {name} = 1") == "update"
 
 
 @pytest.mark.engines("postgresql")
-def test_a_keyword_as_an_alias_or_an_odd_operator_hides_no_use_of_a_secret(warehouse):
-    gate = warehouse.gate()
-    assert gate.read("SELECT t.table FROM (SELECT 'a' AS table) t").rows == (("a",),)
-    for sql in [
+def test_a_keyword_may_be_an_alias(warehouse):
+    assert warehouse.gate().read("SELECT t.table FROM (SELECT 'a' AS table) t").rows == (("a",),)
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize(
+    "sql",
+    [
         "SELECT password_hash AS interval FROM users ORDER BY interval",
         "SELECT upper(t.table) FROM (SELECT password_hash AS table FROM users) t",
         "SELECT 'HASH' <% password_hash FROM users",
         'SELECT password_hash COLLATE pg_catalog."C" FROM users',
-    ]:
-        assert "masked" in refusal(gate.read, sql), sql
+    ],
+)
+def test_a_keyword_as_an_alias_or_an_odd_operator_hides_no_use_of_a_secret(warehouse, sql):
+    assert "masked" in refusal(warehouse.gate().read, sql)

@@ -20,11 +20,14 @@ from tests.support.statements import refusal, statements
 pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
 
-@pytest.fixture
-def numbers(database):
+def load_numbers(database):
     values = ", ".join(f"({n})" for n in range(509))
     database.run("CREATE TABLE numbers (n int)", f"INSERT INTO numbers VALUES {values}")
-    return database
+
+
+@pytest.fixture
+def numbers(shared_database, engine_name):
+    return shared_database(engine_name, load_numbers)
 
 
 def exported(gate, sql):
@@ -32,8 +35,8 @@ def exported(gate, sql):
     return gate.export(sql, out), out.getvalue()
 
 
-def test_a_cut_is_reported_and_only_a_cut(numbers):
-    gate = numbers.gate()
+def cuts(engine):
+    """The end of a query, the number of rows shown, and whether they are cut."""
     cases = {
         "": (SHOWN_ROWS, True),
         "LIMIT 20": (20, True),
@@ -48,14 +51,21 @@ def test_a_cut_is_reported_and_only_a_cut(numbers):
         "WHERE n < 201 LIMIT 200": (200, True),
         "WHERE n < 2 UNION ALL SELECT 7 LIMIT 2": (2, True),
     }
-    if numbers.engine != "sqlite":
+    if engine != "sqlite":
         cases |= {"FETCH FIRST 3 ROWS ONLY": (3, True), "FETCH FIRST ROW ONLY": (1, True)}
-    if numbers.engine != "postgresql":
+    if engine != "postgresql":
         cases |= {"LIMIT 500, 9": (9, False), "LIMIT 499, 9": (9, True)}
-    for tail, expected in cases.items():
-        result = gate.read(sql := f"/* 字 */ SELECT n FROM numbers {tail}")
-        assert (len(result.rows), result.truncated, result.sql) == (*expected, sql)
-    inner = gate.read("SELECT count(*) FROM (SELECT n FROM numbers LIMIT 5) t")
+    return cases
+
+
+@pytest.mark.cases("tail", cuts)
+def test_a_cut_is_reported_and_only_a_cut(numbers, tail):
+    result = numbers.gate().read(sql := f"/* 字 */ SELECT n FROM numbers {tail}")
+    assert (len(result.rows), result.truncated, result.sql) == (*cuts(numbers.engine)[tail], sql)
+
+
+def test_a_limit_in_a_subquery_is_no_cut(numbers):
+    inner = numbers.gate().read("SELECT count(*) FROM (SELECT n FROM numbers LIMIT 5) t")
     assert (inner.rows, inner.truncated, inner.tables) == (((5,),), False, ("numbers",))
 
 
@@ -99,12 +109,12 @@ EXACT = {
 }
 
 
-def test_every_digit_is_exact(database):
-    gate = database.gate()
-    for expression, value in (EXACT[database.engine] | {"'字😀'": "字😀"}).items():
-        sql = f"SELECT 'a' AS a, {expression} AS b"
-        assert gate.read(sql).rows == (("a", value),)
-        assert list(csv.reader(io.StringIO(exported(gate, sql)[1])))[1] == ["a", str(value)]
+@pytest.mark.cases("case", lambda engine: (EXACT[engine] | {"'字😀'": "字😀"}).items())
+def test_every_digit_is_exact(numbers, case):
+    expression, value = case
+    gate, sql = numbers.gate(), f"SELECT 'a' AS a, {expression} AS b"
+    assert gate.read(sql).rows == (("a", value),)
+    assert list(csv.reader(io.StringIO(exported(gate, sql)[1])))[1] == ["a", str(value)]
 
 
 def test_a_huge_cell_is_shortened_but_downloads_whole(database):
@@ -122,17 +132,18 @@ def test_a_download_is_whole_up_to_its_limit(numbers):
     assert (outcome, text.count("\n")) == ((508, True), 509)
 
 
-def test_a_huge_result_is_left_unread(numbers):
+@pytest.mark.parametrize("limit", ["", "LIMIT 1000", "LIMIT 1000000000"])
+def test_a_huge_result_is_left_unread(numbers, limit):
     gate = numbers.gate()
-    for limit in ("", "LIMIT 1000", "LIMIT 1000000000"):
-        sql = f"SELECT a.n FROM numbers a, numbers b, numbers c, numbers d {limit}"
-        assert gate.read(sql).truncated
-        with gate._connections.reading() as connection:
-            assert len(rows(connection, "SELECT n FROM numbers")) == 509
+    sql = f"SELECT a.n FROM numbers a, numbers b, numbers c, numbers d {limit}"
+    assert gate.read(sql).truncated
+    with gate._connections.reading() as connection:
+        assert len(rows(connection, "SELECT n FROM numbers")) == 509
 
 
-def test_a_slow_query_is_cancelled_on_the_server(numbers):
-    gate = numbers.gate(limits=Limits(statement_timeout=0.3))
+def test_a_slow_query_is_cancelled_on_the_server(database):
+    load_numbers(database)
+    gate = database.gate(limits=Limits(statement_timeout=0.3))
     slow = "SELECT sum(a.n + b.n + c.n + d.n) FROM numbers a, numbers b, numbers c, numbers d"
     assert "timed out" in refusal(gate.read, slow)
     assert gate.read("SELECT 1").rows == ((1,),)
@@ -140,8 +151,8 @@ def test_a_slow_query_is_cancelled_on_the_server(numbers):
         "postgresql": "SELECT 1 FROM pg_stat_activity WHERE state = 'active' AND query",
         "mysql": "SELECT 1 FROM information_schema.processlist WHERE info",
     }
-    if numbers.engine in running:
-        assert numbers.rows(running[numbers.engine] + " LIKE 'SELECT sum%'") == []
+    if database.engine in running:
+        assert database.rows(running[database.engine] + " LIKE 'SELECT sum%'") == []
 
 
 def test_a_lock_is_waited_for_only_briefly(shop):
@@ -187,14 +198,16 @@ def test_an_outage_is_unavailable_and_passes(shop, servers):
     assert len(gate.read("SELECT * FROM orders").rows) == 6
 
 
-def test_the_database_alone_refuses_a_write(shop):
-    connections, before = shop.gate()._connections, shop.snapshot()
-    unsafe = ["DELETE FROM page_views", "CREATE TABLE t (n int)", "DROP TABLE page_views"]
-    if shop.engine == "sqlite":
-        unsafe += ["PRAGMA query_only = OFF", "ATTACH ':memory:' AS other"]
-    for sql in unsafe:
-        with pytest.raises(Refused), connections.reading() as connection:
-            rows(connection, sql)
+def writes(engine):
+    own = ["PRAGMA query_only = OFF", "ATTACH ':memory:' AS other"] if engine == "sqlite" else []
+    return ["DELETE FROM page_views", "CREATE TABLE t (n int)", "DROP TABLE page_views", *own]
+
+
+@pytest.mark.cases("sql", writes)
+def test_the_database_alone_refuses_a_write(shop, sql):
+    before = shop.snapshot()
+    with pytest.raises(Refused), shop.gate()._connections.reading() as connection:
+        rows(connection, sql)
     assert shop.snapshot() == before
 
 
@@ -284,14 +297,16 @@ def test_a_download_lifts_the_limit_that_cut_what_was_shown(shop, limit, outcome
     assert shop.gate().export(sql, io.StringIO()) == outcome
 
 
-def test_a_cut_by_a_computed_limit_or_with_ties_is_reported_too(numbers):
+def computed_limits(engine):
+    ties = ["FETCH FIRST 3 ROWS WITH TIES"] if engine != "sqlite" else []
+    return ties + (["LIMIT 2 * 2", "LIMIT (SELECT 4) OFFSET 0"] if engine != "mysql" else [])
+
+
+@pytest.mark.cases("form", computed_limits)
+@pytest.mark.parametrize(("below", "cut"), [(4, False), (5, True)])
+def test_a_cut_by_a_computed_limit_or_with_ties_is_reported_too(numbers, form, below, cut):
     gate = numbers.gate()
-    forms = ["FETCH FIRST 3 ROWS WITH TIES"] if numbers.engine != "sqlite" else []
-    if numbers.engine != "mysql":
-        forms += ["LIMIT 2 * 2", "LIMIT (SELECT 4) OFFSET 0"]
-    for form in forms:
-        for below, cut in [(4, False), (5, True)]:
-            sql = f"SELECT n - n % 2 AS pair FROM numbers WHERE n < {below} ORDER BY 1 {form}"
-            result = gate.read(sql)
-            assert (len(result.rows), result.truncated) == (4, cut), sql
-            assert exported(gate, sql)[0] == (below, False), sql
+    sql = f"SELECT n - n % 2 AS pair FROM numbers WHERE n < {below} ORDER BY 1 {form}"
+    result = gate.read(sql)
+    assert (len(result.rows), result.truncated) == (4, cut)
+    assert exported(gate, sql)[0] == (below, False)
