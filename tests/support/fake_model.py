@@ -120,7 +120,7 @@ class FakeModel:
                 step = self.steps.popleft() if self.steps else self.responder
             require(step, f"No step is left for this request: {request.items[-1]}")
             return step(request) if callable(step) else step
-        except Exception as error:  # a step's own assertion too: the test must hear of it
+        except Exception as error:  # includes a step's own assertion, which must fail the test
             self.problems.append(repr(error))
             return error.answer if isinstance(error, Rejected) else fails(400, repr(error))
 

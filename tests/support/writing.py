@@ -1,4 +1,4 @@
-"""Checks that every test of a change wants: the card is the truth, and an undo restores all."""
+"""Shared checks for changes: the preview matches what happens, and an undo restores it."""
 
 from collections import Counter
 from decimal import Decimal, InvalidOperation

@@ -28,7 +28,7 @@ def assert_applied_once(site, ask, card):
     assert len(site.slack.bot_messages(ask)) == 3, site.slack.transcript(ask)
 
 
-class Scene:
+class CrashSetup:
     """A deployment whose next COMMIT on the orders database can be stopped at."""
 
     def __init__(self, deploy, shop, stack):
@@ -63,111 +63,111 @@ class Scene:
 
 
 @pytest.fixture
-def scene(deploy, shop):
+def crash(deploy, shop):
     with ExitStack() as stack:
-        yield Scene(deploy, shop, stack)
+        yield CrashSetup(deploy, shop, stack)
 
 
 @pytest.mark.parametrize("committed", [False, True], ids=["before commit", "after commit"])
-def test_killed_around_the_commit(scene, committed):
-    ask, card = scene.site.propose(f"{RAISE}; {VISIT}")
-    scene.kill_at_commit(card, committed)
-    assert runs(scene.shop) == (committed, committed)
-    scene.site.restart()
-    assert_applied_once(scene.site, ask, card)
-    assert runs(scene.shop) == (1, 1)
+def test_killed_around_the_commit(crash, committed):
+    ask, card = crash.site.propose(f"{RAISE}; {VISIT}")
+    crash.kill_at_commit(card, committed)
+    assert runs(crash.shop) == (committed, committed)
+    crash.site.restart()
+    assert_applied_once(crash.site, ask, card)
+    assert runs(crash.shop) == (1, 1)
 
 
 @pytest.mark.engines(*REAL_SERVERS)
-def test_the_connection_drops_during_commit(scene):
+def test_the_connection_drops_during_commit(crash):
     for done, committed in enumerate([False, True], start=1):
-        ask, card = scene.site.propose(f"{RAISE}; {VISIT}")
-        scene.relay.stop_at_commit(committed=committed)
-        scene.site.slack.click(card, "approve")
-        assert scene.relay.at_commit.wait(20)
-        scene.relay.cut()
-        assert_applied_once(scene.site, ask, card)
-        assert runs(scene.shop) == (done, done)
+        ask, card = crash.site.propose(f"{RAISE}; {VISIT}")
+        crash.relay.stop_at_commit(committed=committed)
+        crash.site.slack.click(card, "approve")
+        assert crash.relay.at_commit.wait(20)
+        crash.relay.cut()
+        assert_applied_once(crash.site, ask, card)
+        assert runs(crash.shop) == (done, done)
 
 
-def test_mixed_evidence_is_unknown_until_an_approver_has_looked(scene):
-    slack = scene.site.slack
-    ask, card = scene.site.propose(RAISE)
-    scene.kill_at_commit(card, committed=True)
-    scene.shop.run("UPDATE orders SET amount = 1850 WHERE id = 1002")
-    scene.site.restart()
-    if scene.shop.engine != "postgresql":  # which knows what became of a transaction
+def test_mixed_evidence_is_unknown_until_an_approver_has_looked(crash):
+    slack = crash.site.slack
+    ask, card = crash.site.propose(RAISE)
+    crash.kill_at_commit(card, committed=True)
+    crash.shop.run("UPDATE orders SET amount = 1850 WHERE id = 1002")
+    crash.site.restart()
+    if crash.shop.engine != "postgresql":  # which knows what became of a transaction
         slack.wait_for_update(card, "unknown")
         slack.click(card, "resolve")
         slack.submit(slack.wait_for_modal(), found="committed", note="It is in the binlog")
         slack.wait_for(ask, "It is in the binlog", after=card)
     slack.wait_for_update(card, "Applied")
-    assert runs(scene.shop) == (1000, 0)
+    assert runs(crash.shop) == (1000, 0)
 
 
-def test_killed_before_the_card_is_updated(scene):
-    slack = scene.site.slack
-    ask, card = scene.site.propose(RAISE)
+def test_killed_before_the_card_is_updated(crash):
+    slack = crash.site.slack
+    ask, card = crash.site.propose(RAISE)
     held = slack.faults.hold("chat.update")
     slack.click(card, "approve")
     held.wait()
-    scene.site.bots[-1].kill()
+    crash.site.bots[-1].kill()
     held.release(drop=True)
-    scene.site.restart()
-    assert_applied_once(scene.site, ask, card)
-    assert runs(scene.shop) == (1, 0)
+    crash.site.restart()
+    assert_applied_once(crash.site, ask, card)
+    assert runs(crash.shop) == (1, 0)
 
 
 @pytest.mark.engines("sqlite")
-def test_killed_while_slack_holds_a_post_that_it_has_stored(scene):
-    slack = scene.site.slack
+def test_killed_while_slack_holds_a_post_that_it_has_stored(crash):
+    slack = crash.site.slack
     held = slack.faults.hold("chat.postMessage", stored=True)
     ask = slack.mention(RAISE)
     held.wait()
-    scene.site.restart()
+    crash.site.restart()
     card = slack.wait_for_card(ask)
     held = slack.faults.hold("chat.postMessage", stored=True)
     slack.click(card, "approve")
     held.wait()
-    scene.site.restart()
-    assert_applied_once(scene.site, ask, card)
+    crash.site.restart()
+    assert_applied_once(crash.site, ask, card)
 
 
 @pytest.mark.engines("sqlite")
-def test_killed_between_a_fresh_card_and_its_sql_file(scene):
-    slack = scene.site.slack
+def test_killed_between_a_fresh_card_and_its_sql_file(crash):
+    slack = crash.site.slack
     ask = slack.dm(f"```{RAISE} AND status <> '{'x' * 4_000}'```")
     stale = slack.wait_for_card(CHANNEL)
     slack.wait_for(ask, "Sent to the approvers")
-    scene.shop.run("UPDATE orders SET amount = 900 WHERE id = 1002")
+    crash.shop.run("UPDATE orders SET amount = 900 WHERE id = 1002")
     held = slack.faults.hold("files.getUploadURLExternal")
     slack.click(stale, "approve")
     held.wait()
-    scene.site.bots[-1].kill()
+    crash.site.bots[-1].kill()
     held.release(drop=True)
-    scene.site.restart()
+    crash.site.restart()
     slack.wait_for(ask, "Sent to the approvers", nth=2)
     card = slack.wait_for_card(CHANNEL, after=stale)
     slack.click(card, "approve")
     slack.wait_for_update(card, "Applied")
-    assert runs(scene.shop) == (51, 0)
+    assert runs(crash.shop) == (51, 0)
 
 
 @pytest.mark.engines("sqlite")
-def test_killed_before_the_ack(scene):
-    slack = scene.site.slack
-    with closing(sqlite3.connect(scene.site.command.data / "state.db")) as state:
+def test_killed_before_the_ack(crash):
+    slack = crash.site.slack
+    with closing(sqlite3.connect(crash.site.command.data / "state.db")) as state:
         state.execute("BEGIN IMMEDIATE")
         slack.ack_seconds = 0.5
         ask = slack.mention(RAISE, events=())
         assert slack.deliver(ask.events[0].copy, "optional") is None, "acked before it was stored"
-        scene.site.bots[-1].kill()
+        crash.site.bots[-1].kill()
     slack.ack_seconds = 3
-    scene.site.restart()
+    crash.site.restart()
     slack.redeliver(ask)
     card = slack.wait_for_card(ask)
     slack.click(card, "approve")
-    assert_applied_once(scene.site, ask, card)
+    assert_applied_once(crash.site, ask, card)
 
 
 def test_killed_in_the_middle_of_a_turn(deploy):
@@ -207,9 +207,9 @@ def test_a_change_never_runs_against_another_database(deploy, shop, fresh_databa
 
 
 @pytest.mark.engines("sqlite")
-def test_a_commit_is_reported_though_its_approver_has_since_left(scene):
-    ask, card = scene.site.propose(RAISE)
-    scene.kill_at_commit(card, committed=True)
-    scene.site.slack.users["U0DBA"].deleted = True
-    scene.site.restart()
-    assert_applied_once(scene.site, ask, card)
+def test_a_commit_is_reported_though_its_approver_has_since_left(crash):
+    ask, card = crash.site.propose(RAISE)
+    crash.kill_at_commit(card, committed=True)
+    crash.site.slack.users["U0DBA"].deleted = True
+    crash.site.restart()
+    assert_applied_once(crash.site, ask, card)

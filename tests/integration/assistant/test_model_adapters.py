@@ -22,7 +22,7 @@ AT_ONCE = {"retry-after-ms": "1"}
 LOOKS = (call("look", at="王"), call("look", at="{b}"))
 
 
-class Talk:
+class Conversation:
     def __init__(self, fake, history=None, **settings):
         self.model = open_model(replace(fake.config, **settings))
         self.history = history or [Said("Hello")]
@@ -52,8 +52,8 @@ def fake(request):
 def test_calls_and_text_are_replayed_as_each_provider_demands(provider):
     with FakeModel(provider) as fake:
         fake.script(calls(*LOOKS, text="Looking."), says("找到了 😀"), says("Bye"))
-        talk = Talk(fake)
-        first, second, _ = talk.ask(), talk.ask(), talk.ask()
+        conversation = Conversation(fake)
+        first, second, _ = conversation.ask(), conversation.ask(), conversation.ask()
     assert [json.loads(c.arguments) for c in first.calls] == [{"at": "王"}, {"at": "{b}"}]
     assert (first.text, second.text) == ("Looking.", "找到了 😀")
     own = {"deepseek": "Let me think.", "gemini": "sig_", "compatible": "Looking."}
@@ -67,15 +67,17 @@ def test_a_history_moves_between_all_providers():
     for provider in [*PROVIDERS, "openai", "deepseek", "gemini"]:
         with FakeModel(provider) as fake:
             fake.script(calls(*LOOKS, text="Looking."), says("Done."))
-            talk = Talk(fake, history)
-            talk.ask(), talk.ask()
+            conversation = Conversation(fake, history)
+            conversation.ask(), conversation.ask()
     assert len(fake.requests[-1].results) == 16
 
 
 def test_deepseek_behind_a_gateway_gets_the_reasoning_field_it_demands():
     with FakeModel("deepseek") as fake:
         fake.script(says("Hi"))
-        Talk(fake, [Said("Hello"), Step("From elsewhere"), Said("Hi")], provider="compatible").ask()
+        Conversation(
+            fake, [Said("Hello"), Step("From elsewhere"), Said("Hi")], provider="compatible"
+        ).ask()
     assert fake.requests[0].items[2]["reasoning_content"] == ""
 
 
@@ -88,44 +90,44 @@ def test_deepseek_behind_a_gateway_gets_the_reasoning_field_it_demands():
 def test_odd_streams_give_the_same_calls(fake, quirks, call_id):
     reply = calls(*(replace(c, id=call_id) for c in LOOKS), quirks=tuple(quirks.split()))
     fake.script(reply, reply, says("Done."))
-    talk = Talk(fake)
+    conversation = Conversation(fake)
     for _ in range(2):
-        assert [c.arguments for c in talk.ask().calls] == [c.arguments for c in LOOKS]
-    talk.ask()
+        assert [c.arguments for c in conversation.ask().calls] == [c.arguments for c in LOOKS]
+    conversation.ask()
 
 
 @pytest.mark.parametrize("arguments", ['{"at": "x', "[1]", "null", '{"at": NaN}', "[" * 5000])
 def test_broken_arguments_are_replayed_as_an_empty_object(fake, arguments):
     fake.script(calls(ToolCall("functions.look", arguments)), says("Sorry."))
-    talk = Talk(fake)
-    [broken] = talk.ask().calls
+    conversation = Conversation(fake)
+    [broken] = conversation.ask().calls
     assert (broken.broken, broken.arguments) == (True, "{}")
-    talk.ask()
+    conversation.ask()
 
 
 def test_text_streams_in_and_a_refusal_is_a_reply(fake):
     fake.pace = Pace(0, 100)
     fake.script(says("One two\u2028three four five six"), says("I cannot.", refusal=True))
-    talk = Talk(fake)
-    text = talk.ask().text
+    conversation = Conversation(fake)
+    text = conversation.ask().text
     assert text == "One two\u2028three four five six"
-    assert talk.drafts and all(text.startswith(draft) for draft in talk.drafts)
-    assert talk.ask().text == "I cannot."
+    assert conversation.drafts and all(text.startswith(draft) for draft in conversation.drafts)
+    assert conversation.ask().text == "I cannot."
 
 
 def test_halves_of_characters_are_joined_or_replaced(fake):
     fake.script(says("\ud83d\ude00 \ud83d"))
-    assert Talk(fake, [Said("a\ud800")]).ask().text == "😀 \ufffd"
+    assert Conversation(fake, [Said("a\ud800")]).ask().text == "😀 \ufffd"
 
 
 @pytest.mark.parametrize("text", ["<think>hush</think>\nHi", "hush</think>Hi", "Hi<think>hush"])
 def test_thinking_aloud_is_no_part_of_the_reply(text):
     with FakeModel("compatible", pace=Pace(0, 200)) as fake:
         fake.script(says(text))
-        talk = Talk(fake)
-        assert talk.ask().text == "Hi"
+        conversation = Conversation(fake)
+        assert conversation.ask().text == "Hi"
     if text.startswith("<"):
-        assert set(talk.drafts) <= {"Hi"}
+        assert set(conversation.drafts) <= {"Hi"}
 
 
 GEMINI_LONG = "The input token count exceeds the maximum number of tokens allowed"
@@ -155,7 +157,7 @@ LASTING = [
 @pytest.mark.parametrize(("reply", "trouble"), LASTING)
 def test_lasting_errors_are_named_and_not_retried(fake, reply, trouble):
     fake.script(reply)
-    assert Talk(fake).failure().trouble is trouble
+    assert Conversation(fake).failure().trouble is trouble
 
 
 RATE = error(code="rate_limit_exceeded", type="too_many_requests")
@@ -174,9 +176,9 @@ PASSING = [
 @pytest.mark.parametrize(("reply", "trouble"), PASSING)
 def test_passing_errors_get_three_attempts(fake, reply, trouble):
     fake.script(reply, reply, says("Whole."), reply, reply, reply)
-    talk = Talk(fake)
-    assert talk.ask().text == "Whole."
-    assert talk.failure().trouble is trouble
+    conversation = Conversation(fake)
+    assert conversation.ask().text == "Whole."
+    assert conversation.failure().trouble is trouble
 
 
 @pytest.mark.parametrize(
@@ -188,28 +190,30 @@ def test_a_rate_limit_inside_the_stream_waits_as_asked(provider, ending):
     with FakeModel(provider) as fake:
         busy = Reply(ending=ending, error=RATE, headers={"Retry-After": "0.05"})
         fake.script(busy, busy, busy)
-        talk, started = Talk(fake), time.monotonic()
-        assert talk.failure().trouble is Trouble.BUSY
+        conversation, started = Conversation(fake), time.monotonic()
+        assert conversation.failure().trouble is Trouble.BUSY
     assert time.monotonic() - started >= 0.1
 
 
 @pytest.mark.parametrize("ending", ["silence", "keep_alive"])
 def test_a_stream_that_never_ends_times_out(fake, ending):
     fake.script(says("Hm", ending=ending))
-    assert Talk(fake, timeout=0.2).failure().trouble is Trouble.TIMEOUT
+    assert Conversation(fake, timeout=0.2).failure().trouble is Trouble.TIMEOUT
 
 
 def test_a_server_that_is_not_listening():
     with FakeModel() as fake, socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
-        assert Talk(fake, base_url=url, timeout=0.05).failure().trouble is Trouble.UNREACHABLE
+        assert (
+            Conversation(fake, base_url=url, timeout=0.05).failure().trouble is Trouble.UNREACHABLE
+        )
 
 
 def test_the_key_is_in_no_message_or_log(fake, caplog):
     fake.script(fails(401, f"Bad key {fake.key}"), fails(400, f"No tools for {fake.key}"))
-    talk = Talk(fake)
-    told = f"{talk.failure()} {talk.failure()}"
+    conversation = Conversation(fake)
+    told = f"{conversation.failure()} {conversation.failure()}"
     assert "No tools for" in told
     assert fake.key not in told + caplog.text + repr(fake.config)
 
@@ -219,7 +223,7 @@ def test_headers_meant_for_openai_go_to_no_other_provider(monkeypatch):
     monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: private\nAuthorization: private")
     with FakeModel("deepseek") as fake:
         fake.script(says("Hi"))
-        Talk(fake).ask()
+        Conversation(fake).ask()
     assert "private" not in str(fake.requests[0].headers)
 
 
@@ -232,7 +236,7 @@ def test_headers_meant_for_openai_go_to_no_other_provider(monkeypatch):
 def test_effort_is_sent_in_the_providers_terms(provider, effort, sent):
     with FakeModel(provider) as fake:
         fake.script(says("Hi"))
-        Talk(fake, effort=effort).ask()
+        Conversation(fake, effort=effort).ask()
     assert sent.items() <= fake.requests[0].body.items()
 
 
@@ -242,7 +246,7 @@ def test_tokens_are_counted(fake):
 
     before = counted()
     fake.script(says("one two six"))
-    Talk(fake).ask()
+    Conversation(fake).ask()
     assert counted() - before == fake.output_tokens == 3
 
 

@@ -58,7 +58,7 @@ class Actions(Workspace):
     ):
         """`text` is as typed, but for <@U…>; with `markup`, as Slack sends it.
 
-        A mention arrives twice. `events` says which of the twins come, and in what order;
+        A mention arrives twice. `events` says which of the two events come, and in what order;
         with `events=()` both are lost until `redeliver`.
         """
         channel, root = (thread.channel, thread.root) if thread else (channel, None)

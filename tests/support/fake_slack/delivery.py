@@ -19,7 +19,7 @@ from tests.support.fake_slack.workspace import APP, SIGNING_SECRET
 
 _MOST_CONNECTIONS = 10
 
-# A killed bot leaves half a handshake or a broken frame behind, which is no news.
+# A killed bot leaves half a handshake or a broken frame behind; do not log those.
 _quiet = logging.Logger(__name__, logging.CRITICAL)
 
 

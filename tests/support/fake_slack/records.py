@@ -15,7 +15,7 @@ class Refusal(Exception):
 
 
 class Misuse(Refusal):
-    """A refusal that a correct bot never earns, so it is also a violation."""
+    """A refusal that only a faulty call causes, so it is also recorded as a violation."""
 
 
 @dataclass

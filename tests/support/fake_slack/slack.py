@@ -1,4 +1,4 @@
-"""The fake as a test holds it: start it, point a bot at it, and wait for what the bot shows.
+"""The fake's interface for tests: start it, point a bot at it, and wait for what the bot shows.
 
 A `match` is a string that the plain text must hold, or a predicate. A `thread` is any message
 in it, or a channel's id for the messages outside threads.

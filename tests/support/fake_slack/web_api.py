@@ -1,4 +1,4 @@
-"""The Web API's front door: tokens, scopes, arguments and injected faults."""
+"""The Web API's HTTP server: checks tokens, scopes and arguments, and injects faults."""
 
 import json
 import socketserver

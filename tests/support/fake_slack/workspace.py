@@ -105,7 +105,7 @@ class Workspace:
         return channel
 
     def root_of(self, channel, thread_ts):
-        """Slack moves a reply to its root, and posts in the open what names no message."""
+        """As in Slack: a reply goes to its thread's root; an unknown `thread_ts` is ignored."""
         parent = self.messages.get((channel, thread_ts))
         if thread_ts and parent is None:
             self.violations.append(f"unknown thread_ts {thread_ts} in {channel}")
