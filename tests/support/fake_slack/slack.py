@@ -1,4 +1,4 @@
-"""The fake as a test holds it: start it, point a bot at it, and wait for what the bot shows.
+"""The fake's interface for tests: start it, point a bot at it, and wait for what the bot shows.
 
 A `match` is a string that the plain text must hold, or a predicate. A `thread` is any message
 in it, or a channel's id for the messages outside threads.
@@ -37,7 +37,7 @@ class FakeSlack(Actions):
         self._web = WebApi(self)
         self.url = f"http://127.0.0.1:{self._web.server_address[1]}"
         self.api_url = f"{self.url}/api/"
-        threading.Thread(target=self._web.serve_forever, args=(0.05,), daemon=True).start()
+        threading.Thread(target=self._web.serve_forever, args=(0.01,), daemon=True).start()
 
     def __enter__(self):
         return self
