@@ -24,15 +24,18 @@ class Expiry:
         self._applier = applier
         self._database = database
 
-    def remind_or_expire(self, change_id: int, due: float) -> Change:
+    def remind_or_expire(self, change_id: int, due: float) -> None:
+        """Leaves a change of another database alone. Its timer is set again when that is served."""
         with self._changes.writing() as transaction:
+            row = transaction.tables.changes.get(change_id)
+            if not row or row.database != self._database:
+                return
             # `due` counts as reached, since the timer may have fired on a replica with a faster
             # clock.
             at = max(transaction.now, datetime.fromtimestamp(due, UTC))
             change = expire_if_due(transaction, transaction.get(change_id), at)
-            if change.state is State.PENDING and change.reminder_at <= at:
+            if change.state is State.PENDING:
                 transaction.remind(change)
-        return change
 
     def sync_timers(self) -> None:
         """Deletes the timers of closed changes, and sets any that an open change lacks."""

@@ -16,9 +16,11 @@ from bot.approvals.expiry import Expiry
 from bot.approvals.follow_ups import Advance, Timer
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.service import ChangeService
-from bot.approvals.transaction import ChangeStore
+from bot.approvals.transaction import ChangeStore, undo_fingerprint
 from bot.database.errors import Unavailable
 from bot.i18n import _, speaking
+from bot.store import jobs
+from bot.store.jobs import RunningJob
 
 _TERMINAL_PAUSES = (0.5, 1, 2, 4)  # seconds between tries while the database is unavailable
 
@@ -71,6 +73,8 @@ class Workflow:
             self._expiry.remind_or_expire(task.change, task.due)
         change = self.apply_if_approved(task.change, surface)
         surface.announce(self._show(change, surface))
+        if (job := jobs.running.get()) and not job.lane:
+            self._follow_old_job(change, job)
 
     def apply_if_approved(self, change_id: int, surface: CardSurface) -> Change:
         """Applies the change if approved. On Unavailable, shows it as approved and re-raises."""
@@ -114,6 +118,16 @@ class Workflow:
             with suppress(Denied):  # it has just expired
                 return self._service.withdraw(change_id, person)
         return self._applier.abandon(change_id, _stopped_waiting())
+
+    def _follow_old_job(self, change: Change, job: RunningJob) -> None:
+        """Stores the follow-ups of a job from store version 1, whose steps were made without."""
+        now = self._changes.clock()
+        undo = self._queries.same_request(change.request.conversation, undo_fingerprint(change.id))
+        related = [change.undoes, undo and undo.id, change.outcome and change.outcome.successor]
+        self._changes.jobs.add(
+            *follow_ups.after_step(change, True, now, job),
+            *(follow_ups.advance(other, now) for other in related if other),
+        )
 
     def _show(self, change: Change, surface: CardSurface) -> Change:
         """Shows the card and marks the change as shown, which allows approval, or else fails it."""

@@ -28,6 +28,8 @@ log = logging.getLogger(__name__)
 
 # DBOS gives up a job that was interrupted this often, since it probably causes the crashes.
 MAX_RECOVERIES = 20
+# How long a job waits for the one that it follows. It holds a worker, which that job may need.
+MAX_WAIT_SECONDS = 2.0
 
 _RETIRED_KIND = "Tidy"  # version 1 of the store may hold one; the schedule now does its work
 
@@ -183,7 +185,8 @@ class JobRunner:
         adapter, handle = self._tasks[kind]
         task = adapter.validate_json(payload)
         if after:
-            self.retry(lambda: self._require_finished(after))
+            deadline = time.monotonic() + MAX_WAIT_SECONDS
+            self.retry(lambda: self._require_finished(after, deadline))
         try:
             self.retry(lambda: handle(task))
         except Exception as error:
@@ -191,8 +194,8 @@ class JobRunner:
             self.retry(lambda: handlers.on_failure(task, reference))
             raise JobFailed(reference) from None
 
-    def _require_finished(self, job: str) -> None:
-        if self._queue.any_unfinished([job]):
+    def _require_finished(self, job: str, deadline: float) -> None:
+        if time.monotonic() < deadline and self._queue.any_unfinished([job]):
             raise TryAgain(cause="an earlier job")
 
     def _run(self, queue: str, lane: str, action: Callable[[], None]) -> None:

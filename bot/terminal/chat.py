@@ -149,9 +149,10 @@ class Chat:
             pending = self._changes.require(change.id).state is State.PENDING
             if pending and self._keyboard.attended:
                 return
-            self._surface.undecided.popleft()
             with self._reporting():
                 self._advance(self._workflow.drop(change.id, self._person) if pending else change)
+            # Only now, so that Ctrl-C during the apply still closes the change.
+            self._surface.undecided.popleft()
 
     def _advance(self, change: Change) -> None:
         self._workflow.advance_inline(change.id, self._surface, self._record_outcome)

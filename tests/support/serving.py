@@ -1,20 +1,23 @@
 """`ordergate serve` as real processes, between the fake Slack and the fake model."""
 
+import random
 import signal
 import socket
 import subprocess
 import urllib.error
 import urllib.request
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from tests.support.command import Command
 from tests.support.fake_slack import FakeSlack
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port below the ephemeral range, which no outgoing connection can take meanwhile."""
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", random.SystemRandom().randrange(12_000, 32_000)))
+            return probe.getsockname()[1]
 
 
 class Bot:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bot.approvals.follow_ups import RecordOutcome
+from bot.approvals.follow_ups import Advance, RecordOutcome
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.wording import went_wrong
 from bot.approvals.workflow import Workflow
@@ -36,7 +36,7 @@ class Failures:
         match task:
             case AnswerMessage():
                 self._post(task.visitor.user, task.place, reference)
-            case RecordOutcome():
+            case Advance() | RecordOutcome():
                 change = self._changes.require(task.change)
                 self._post(change.request.person.id, asked_in(change), reference)
             case Download():

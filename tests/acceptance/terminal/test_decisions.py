@@ -17,6 +17,7 @@ from bot.clock import utc_now
 from bot.store.store import Store
 from tests.support.command import Command, read_until
 from tests.support.databases import connect
+from tests.support.waiting import wait_until
 
 SHIP = "UPDATE Orders SET Status = 'Shipped' WHERE Id = 1002"
 
@@ -143,6 +144,17 @@ def test_ctrl_c_withdraws_and_ends_quietly(ordergate):
         chat.send_signal(signal.SIGINT)
         assert (chat.wait(60), chat.stderr.read().strip()) == (130, "")
     assert kinds(ordergate) == "proposed withdrawn"
+
+
+def test_ctrl_c_while_the_rows_are_locked_closes_the_approved_change(ordergate):
+    with asking(ordergate) as chat, closing(sqlite3.connect(ordergate.data / "sample.db")) as app:
+        app.execute("BEGIN IMMEDIATE")
+        chat.stdin.write("y\n")
+        chat.stdin.flush()
+        wait_until(lambda: kinds(ordergate) == "proposed approved")
+        chat.send_signal(signal.SIGINT)
+        assert chat.wait(60) == 130
+    assert (kinds(ordergate), status(ordergate)) == ("proposed approved failed", "Pending")
 
 
 def test_a_closed_pipe_withdraws_and_ends_quietly(ordergate):

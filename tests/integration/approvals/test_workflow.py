@@ -182,3 +182,23 @@ def test_a_terminal_prunes_and_expires_its_own_and_leaves_slacks_alone(start, cl
         assert [bool(tables.images.get(n, "images")) for n in (1, 2)] == [True, False]
     assert [process.queries.get(n).state for n in (3, 4)] == [State.PENDING, State.EXPIRED]
     assert [process.store.sessions.exists(c) for c in ("C1:1", "terminal:1")] == [True, False]
+
+
+def test_a_job_from_store_version_1_stores_the_follow_ups_of_its_earlier_step(start, shop):
+    process = start()
+    change = proposed(process)
+    shop.run(RAISE)
+    process.approve(change.id, DBA)
+    stored(process)  # version 1 stored them only at the end of the job, which was interrupted
+    with in_job(""):
+        process.workflow.advance(Advance(1), process)
+    assert tasks(process) == [Advance(1), RecordOutcome(1), Advance(2)]
+
+
+def test_a_timer_leaves_a_change_of_another_database_alone(start, clock, fresh_database):
+    change = proposed(start())
+    clock.offset = timedelta(days=2)
+    with fresh_database("sqlite") as other:
+        process = start(other.url)
+        process.workflow.advance(Advance(1, change.expires_at.timestamp()), process)
+        assert process.queries.require(1).state is State.PENDING

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import time
 from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
@@ -14,13 +13,7 @@ from bot.clock import utc_now
 from bot.store.jobs import TURNS, Job
 from bot.store.store import Store
 from tests.support.job_worker import Note, Worker, lines
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+from tests.support.waiting import wait_until
 
 
 def status(store, job):
@@ -77,7 +70,14 @@ class TestOneRunner:
         wait_until(lambda: status(store, "3:yes") == "SUCCESS")
         assert (lines(worker.log), store.jobs.known("3:no")) == (["committed"], False)
 
-    def test_a_job_waits_for_the_one_that_it_follows(self, store, worker):
+    def test_a_job_does_not_wait_for_good(self, store, worker):
+        store.jobs.add(Job(Note("never"), "a", "8:a", delay=86_400))
+        store.jobs.add(Job(Note("second"), "b", "8:b", after="8:a"))
+        wait_until(lambda: "second" in lines(worker.log))
+        store.jobs.delete(["8:a"])
+
+    def test_a_job_waits_for_the_one_that_it_follows(self, store, worker, monkeypatch):
+        monkeypatch.setattr("bot.store.job_runner.MAX_WAIT_SECONDS", 60)
         store.jobs.add(Job(Note("first", "wait"), "a", "4:a"))
         store.jobs.add(Job(Note("second"), "b", "4:b", after="4:a"), Job(Note("other"), "c", "4:c"))
         wait_until(lambda: (status(store, "4:b"), status(store, "4:c")) == ("PENDING", "SUCCESS"))
