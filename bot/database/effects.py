@@ -17,6 +17,14 @@ class Action(StrEnum):
     DELETE = "delete"
 
 
+class Side(StrEnum):
+    """How an effect on other rows relates to the change."""
+
+    TRIGGER = "trigger"  # its triggers do this
+    PUT_BACK = "put back"  # an undo restores these rows, which triggers had changed
+    STAYS = "stays"  # the original change's triggers did this, and its undo leaves it
+
+
 @dataclass(frozen=True)
 class RowChange:
     """One row before and after, with a value for each of its effect's columns.
@@ -40,6 +48,8 @@ class Effect:
     sample: tuple[RowChange, ...]  # the first SAMPLE_ROWS, with huge cells shortened
     cascade: bool = False  # reached through a foreign key
     statement: int = 0  # index into Summary.statements
+    ancestors: tuple[str, ...] = ()  # the tables that this one is a partition of, or inherits from
+    side: Side | None = None  # set on side effects, whose `count` is 0 if it is not known
 
 
 @dataclass(frozen=True)
@@ -51,6 +61,13 @@ class Summary:
     warnings: tuple[str, ...] = ()  # triggers, every row, slow, what an undo cannot reverse
     plain_insert: bool = False  # only INSERTs, and no upsert
     unseen_effects: bool = False  # triggers, rules or ON CONFLICT REPLACE: never automatic
+    side_effects: tuple[Effect, ...] = ()  # approved by table and action; no rule judges them
+    notes: tuple[str, ...] = ()  # what is worth knowing, but not unusual
+    rehearsed: bool = False  # the rows come from running the change and rolling it back
+    needs_rehearsal: bool = False  # the forecast cannot be exact, so it cannot be approved yet
+    risky_rehearsal: bool = False  # a rollback may leave a trace, so a person must ask for it
+    undo_needs_rehearsal: bool = False
+    undoable: bool = True
 
 
 @dataclass(frozen=True)
@@ -68,6 +85,8 @@ class Receipt:
     images: bytes  # whole rows before and after, and evidence for `settle`; opaque
     new_keys: tuple[str, ...] = ()  # keys that the database generated, e.g. "orders.id = 1007"
     touched: dict[str, list[str]] = field(default_factory=dict)  # every row's key, by table
+    side_effects: tuple[Effect, ...] = ()  # what triggers did to other tables, without the rows
+    undoable: bool = True
 
 
 class Verdict(StrEnum):

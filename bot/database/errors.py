@@ -16,8 +16,8 @@ class Failed(Exception):
 class Drifted(Exception):
     """The effect would differ from the preview, so the change was rolled back.
 
-    The message says what differs. `observed` carries values seen during the apply that a new
-    preview could not predict.
+    The message says what differs. `observed` carries what the apply found out, for the next
+    preview.
     """
 
     def __init__(self, moved: str, observed: bytes | None = None) -> None:

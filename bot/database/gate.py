@@ -136,22 +136,20 @@ class Gate:
         """Streams a read as CSV. Returns the rows written, and whether a limit cut them."""
         return self._parts.reader.export(sql, out)
 
-    def preview(
-        self, statements: Sequence[str], action: Action | None = None, observed: bytes | None = None
-    ) -> Preview:
-        """Forecasts a change without writing anything.
+    def preview(self, statements: Sequence[str], action: Action | None = None) -> Preview:
+        """Forecasts a change without writing. All must be of the kind `action`, if given."""
+        return self._parts.writer.preview(statements, action)
 
-        If `action` is given, every statement must be of that kind. `observed` comes from the
-        `Drifted` of an earlier apply.
-        """
-        return self._parts.writer.preview(statements, action, observed)
+    def rehearse(self, plan: bytes) -> Preview:
+        """Runs a change and rolls it back, to show its true rows. It needs someone's consent."""
+        return self._parts.writer.rehearse(plan)
 
     def preview_undo(self, images: bytes) -> Preview:
         """Forecasts the change that reverses an applied one, given its receipt's images."""
         return self._parts.writer.preview_undo(images)
 
     def preview_again(self, plan: bytes, observed: bytes | None) -> Preview:
-        """Forecasts a stale plan again, against the current rows."""
+        """Previews a stale plan anew. `observed` comes from the `Drifted` of its apply."""
         return self._parts.writer.preview_again(plan, observed)
 
     def export_preview(self, plan: bytes, out: TextIO) -> int:

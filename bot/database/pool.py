@@ -30,6 +30,12 @@ class Connections:
             raise Refused(_("The write login is for another database than the read login."))
         self._read_engine = self._engine(self.url, writes=False)
         self.write_engine = self._engine(self.write_url, writes=True)
+        self._observe_engine = self._engine(self.write_url, writes=False)
+
+    @property
+    def reads_elsewhere(self) -> bool:
+        """Whether the two logins reach different servers, as a replica and its primary are."""
+        return (self.url.host, self.url.port) != (self.write_url.host, self.write_url.port)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -41,6 +47,13 @@ class Connections:
     def writing(self) -> AbstractContextManager[Connection]:
         """Lends a write connection. The caller begins and commits; the rest is rolled back."""
         return self._borrow(self.write_engine)
+
+    def observing(self) -> AbstractContextManager[Connection]:
+        """Lends a second connection of the write login, to read what a change's rows were.
+
+        It has a pool of its own, since each borrower already holds a write connection.
+        """
+        return self._borrow(self._observe_engine)
 
     @contextmanager
     def explaining(self, tables: Iterable[Table] | None) -> Iterator[None]:
@@ -58,6 +71,7 @@ class Connections:
     def close(self) -> None:
         self._read_engine.dispose()
         self.write_engine.dispose()
+        self._observe_engine.dispose()
 
     def _translate(self, error: Exception, tables: Iterable[Table] | None) -> Exception:
         fault = self.dialect.fault(error)

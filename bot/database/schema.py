@@ -1,11 +1,13 @@
 """Table definitions as the database's catalog gives them, and helpers to look into them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 from bot.database.effects import Action
 
 Names = tuple[str, ...]
+
+WRITING_RULES = ("CASCADE", "SET NULL", "SET DEFAULT")  # of a foreign key
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,14 @@ class Trigger:
 
     name: str
     events: frozenset[str]  # of "insert", "update", "delete"
+    # Its body with those of the routines that it calls; None if any cannot be read.
+    source: str | None = field(default=None, compare=False)
+    columns: Names = field(default=(), compare=False)  # those of UPDATE OF
+    before_row: bool = field(default=False, compare=False)  # its result can skip the row
+    instead: bool = field(default=False, compare=False)  # a rewrite rule or INSTEAD OF trigger
+    untrusted: bool = field(
+        default=False, compare=False
+    )  # its language can act outside the database
 
 
 @dataclass(frozen=True)
@@ -102,6 +112,17 @@ class Table:
     row_security: bool = False
     transactional: bool = True  # False for MyISAM and the like
     replaces_on_conflict: bool = False  # SQLite's ON CONFLICT REPLACE
+    ancestors: tuple[TableName, ...] = ()  # by partitioning or inheritance, nearest first
+    inheritors: tuple[TableName, ...] = ()  # descendants that are tables in their own right
+    is_partition: bool = False
+    partition_columns: Names = ()  # those that decide a row's partition, at any level
+    # Other tables' foreign keys to one of its partitions, which `referenced_by` leaves out.
+    partitions_referenced_by: tuple[ForeignKey, ...] = ()
+
+    @property
+    def root(self) -> TableName:
+        """The table as a whole, if this is a partition of one."""
+        return self.ancestors[-1] if self.is_partition and self.ancestors else self.id
 
 
 def names_of(table: Table) -> Names:
@@ -134,3 +155,16 @@ def unique_keys(table: Table) -> list[Names]:
 def triggers_on(table: Table, action: Action) -> list[str]:
     """Returns the names of the triggers that the action fires."""
     return [trigger.name for trigger in table.triggers if action.value in trigger.events]
+
+
+def is_fully_visible(table: Table | None) -> bool:
+    """Whether the bot can read and show every row of the table."""
+    return table is not None and table.readable and not (table.hidden or table.row_security)
+
+
+def foreign_key_actions(table: Table, action: Action) -> Iterator[tuple[TableName, Action]]:
+    """Yields each child table that the action may cascade to, with what happens to its rows."""
+    for key in (*table.referenced_by, *table.partitions_referenced_by):
+        rule = key.on_delete if action is Action.DELETE else key.on_update
+        if action is not Action.INSERT and rule in WRITING_RULES:
+            yield key.child, action if rule == "CASCADE" else Action.UPDATE

@@ -6,8 +6,13 @@ from decimal import Decimal, InvalidOperation
 from bot.database.values import cell
 
 
+def rehearsed(gate, preview):
+    """The preview that can be approved."""
+    return gate.rehearse(preview.plan) if preview.summary.needs_rehearsal else preview
+
+
 def apply(gate, preview):
-    return gate.apply(preview.plan, lambda _receipt: True)
+    return gate.apply(rehearsed(gate, preview).plan, lambda _receipt: True)
 
 
 def counts(preview):

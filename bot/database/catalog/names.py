@@ -58,7 +58,7 @@ class TableNames:
 
     def family(self, name: TableName) -> list[TableName]:
         """Returns the table and those that share its rows by partitioning or inheritance."""
-        return [name, *self._ancestors(name), *self._descendants(name)]
+        return [name, *self.ancestors(name), *self.descendants(name)]
 
     def concealed(self, name: TableName) -> bool:
         """Whether the table's rows are hidden, even from views that read it."""
@@ -66,17 +66,17 @@ class TableNames:
 
     def exposed(self, name: TableName) -> bool:
         """Whether `expose` is unset, or lists the table or one of its ancestors."""
-        return self._expose is None or _any_in([name, *self._ancestors(name)], self._expose)
+        return self._expose is None or _any_in([name, *self.ancestors(name)], self._expose)
 
-    def _ancestors(self, name: TableName) -> Iterator[TableName]:
+    def ancestors(self, name: TableName) -> Iterator[TableName]:
         for parent in self.by_id[name].parents if name in self.by_id else ():
             yield parent
-            yield from self._ancestors(parent)
+            yield from self.ancestors(parent)
 
-    def _descendants(self, name: TableName) -> Iterator[TableName]:
+    def descendants(self, name: TableName) -> Iterator[TableName]:
         for child in self._children.get(name, ()):
             yield child
-            yield from self._descendants(child)
+            yield from self.descendants(child)
 
 
 def _any_in(names: Iterable[TableName], written: set[str]) -> bool:

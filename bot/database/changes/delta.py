@@ -8,6 +8,10 @@ from bot.database.effects import Action
 from bot.database.frame import Frame, Values, distinct, same_rows
 from bot.database.schema import Names, Table, TableName, identity
 
+# Values of `Delta.via` for rows that a measurement found and no forecast had.
+MEASURED_CASCADE = "FOREIGN KEY"
+MEASURED_INSTEAD = "INSTEAD"  # written in place of, or beside, what a statement asked for
+
 
 @dataclass(frozen=True)
 class Delta:
@@ -62,6 +66,12 @@ class Delta:
         kept = distinct(identity(table), self.assigned, self.inputs)
         return replace(self, before=self.before.only(kept))
 
+    def with_whole_rows(self) -> Self:
+        """Fills in the unchanged columns of an update's `after`, which are not stored twice."""
+        if self.action is not Action.UPDATE or self.after.columns == self.before.columns:
+            return self
+        return replace(self, after=self.before.beside(self.after).only(self.before.columns))
+
     def pairs(self) -> Sequence[Values]:
         """Returns each row's values before and after as one tuple."""
         if self.action is Action.UPDATE:
@@ -79,3 +89,14 @@ class Delta:
     def signature(self) -> tuple[object, ...]:
         """The table, action, cause and columns, which comparable deltas share."""
         return self.table, self.action, self.via, self.before.columns, self.after.columns
+
+
+@dataclass(frozen=True)
+class SideEffect:
+    """One action of ordinary triggers on one table. It is approved without regard to its rows."""
+
+    table: TableName | None  # None: the engine cannot tell which
+    action: Action
+    count: int  # 0: not known
+    rows: Delta | None = None  # whole rows, if they could be had
+    hidden: bool = False  # the card could not name the table

@@ -5,14 +5,22 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any, TextIO
 
-from bot.database.changes.delta import Delta
+from bot.database.changes.delta import MEASURED_INSTEAD, Delta, SideEffect
 from bot.database.changes.formats import Plan
 from bot.database.changes.workspace import Workspace
-from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange
+from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange, Side
 from bot.database.errors import Drifted
 from bot.database.frame import Frame, distinct
 from bot.database.reading.csv_file import CsvFile
-from bot.database.schema import Table, columns_of, identity, key_of, names_of
+from bot.database.schema import (
+    Table,
+    TableName,
+    columns_of,
+    identity,
+    is_fully_visible,
+    key_of,
+    names_of,
+)
 from bot.database.values import MASK, Row, cell, shorten
 from bot.i18n import _
 
@@ -102,8 +110,13 @@ def _key_texts(workspace: Workspace, table: Table, rows: Frame) -> Iterable[str]
 def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
     """Summarises a plan, merging the deltas of a step that have the same table and columns."""
     effects: dict[object, Effect] = {}
-    for number, step in enumerate(plan.steps):
-        for delta in step.deltas:
+    # Measured rows cannot be traced to a statement, so they count towards the last one.
+    numbered = [
+        *enumerate(step.deltas for step in plan.steps),
+        (len(plan.steps) - 1, plan.measured),
+    ]
+    for number, deltas in numbered:
+        for delta in deltas:
             effect = _effect(workspace, delta, number)
             kind = replace(effect, count=0, sample=())
             if same := effects.get(kind):
@@ -113,13 +126,27 @@ def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
     return tuple(effects.values())
 
 
+def side_effect_shown(workspace: Workspace, effect: SideEffect, side: Side) -> Effect:
+    """Summarises what triggers do to one table, with its rows if this login may see them all."""
+    table = None if effect.hidden or not effect.table else workspace.schema.table(effect.table)
+    if table and effect.rows and is_fully_visible(table):
+        return replace(_effect(workspace, effect.rows, 0), side=side)
+    label = table.label if table and not table.hidden else _("another table")
+    return Effect(label, effect.action, effect.count, (), (), (), side=side)
+
+
 def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
     """Writes a plan as CSV, with a before and an after field for each column. Returns its rows."""
-    tables = [workspace.table(delta.table) for delta in plan.deltas]
-    names = distinct(*map(_columns, tables, plan.deltas))
+    by_triggers = (effect.rows for effect in plan.side_effects or () if effect.rows)
+    deltas = [
+        *plan.deltas,
+        *(d for d in by_triggers if is_fully_visible(workspace.schema.table(d.table))),
+    ]
+    tables = [workspace.table(delta.table) for delta in deltas]
+    names = distinct(*map(_columns, tables, deltas))
     sides = [f"{name} ({side})" for name in names for side in ("before", "after")]
     file = CsvFile(out, ["table", "action", *sides])
-    for table, delta in zip(tables, plan.deltas, strict=True):
+    for table, delta in zip(tables, deltas, strict=True):
         for start in range(0, len(delta), _EXPORT_ROWS):
             file.write(
                 [
@@ -128,7 +155,12 @@ def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
                     for pair in _shown(workspace, table, delta, slice(start, start + _EXPORT_ROWS))
                 ]
             )
-    return sum(map(len, plan.deltas))
+    return sum(map(len, deltas))
+
+
+def _label(workspace: Workspace, name: TableName) -> str:
+    table = workspace.schema.table(name)
+    return table.label if table else name.name
 
 
 def _effect(workspace: Workspace, delta: Delta, statement: int) -> Effect:
@@ -145,8 +177,9 @@ def _effect(workspace: Workspace, delta: Delta, statement: int) -> Effect:
         columns,
         delta.assigned,
         sample,
-        cascade=delta.via is not None,
+        cascade=delta.via not in (None, MEASURED_INSTEAD),
         statement=statement,
+        ancestors=tuple(_label(workspace, name) for name in table.ancestors),
     )
 
 

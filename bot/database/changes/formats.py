@@ -6,22 +6,25 @@ is `observed`, and "twins" is `duplicate_rows`.
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from bot.database.changes.delta import Delta
+from bot.database.changes.delta import Delta, SideEffect
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame
-from bot.database.schema import Table, TableName, Trigger
+from bot.database.schema import Names, Table, TableName, Trigger
 from bot.i18n import _
 
-VERSION = 1
+VERSION = 2  # version 1 lacks the fields that have to do with measuring
+
+_PLAN_FLAGS = ("undo", "plain_insert", "seconds", "rehearsed", "needs_rehearsal", "rows_stay")
 
 Triggers = Mapping[TableName, Sequence[Trigger]]
+SideEffects = Sequence[SideEffect] | None  # None: what triggers did or do was not measured
 
 
 @dataclass(frozen=True)
@@ -41,17 +44,29 @@ class Plan:
     undo: bool = False  # each step writes its first delta; its SQL is only for people
     zone: str | None = None  # the time zone in which values were turned into text
     triggers: Triggers = field(default_factory=dict)  # those that the preview knew of
+    plain_insert: bool = False
+    seconds: float = 0  # that the forecast took
+    needs_rehearsal: bool = False
+    rehearsed: bool = False  # it is what a run that was rolled back did
+    measured: Sequence[Delta] = ()  # rows beyond the forecast that are approved one by one
+    side_effects: SideEffects = ()
+    # For an undo:
+    undone_effects: SideEffects = ()  # what the triggers of the original change did
+    rows_stay: bool = False  # rows that triggers touched are not put back
+    inexact: Mapping[TableName, Names] = field(
+        default_factory=dict
+    )  # columns that it cannot restore
 
     @property
     def deltas(self) -> list[Delta]:
-        return [delta for step in self.steps for delta in step.deltas]
+        return [*(delta for step in self.steps for delta in step.deltas), *self.measured]
 
 
 @dataclass(frozen=True)
 class Observed:
     """What a rolled-back apply found out that no preview can."""
 
-    deltas: Sequence[Delta] = ()  # with the values that the database really stored
+    plan: Plan | None = None  # what the run really did, if it got to its end
     triggers: Triggers = field(default_factory=dict)  # which the read login may be unable to see
 
 
@@ -62,9 +77,11 @@ class Images:
     steps: Sequence[Sequence[Delta]]
     zone: str | None = None
     transaction: Sequence[str] | None = None  # what the engine needs to look its status up
-    duplicate_rows: Sequence[
-        Delta
-    ] = ()  # For keyless tables: `after` lists every row that equals a changed one.
+    # For keyless tables: `after` lists every row that equals a changed one.
+    duplicate_rows: Sequence[Delta] = ()
+    side_effects: SideEffects = ()
+    dependents: Sequence[Delta] = ()  # what deleting the inserted rows would cascade to
+    triggers: Triggers = field(default_factory=dict)
 
 
 def shape_of(table: Table) -> str:
@@ -89,9 +106,13 @@ def dump_plan(plan: Plan) -> bytes:
     return _dump(
         steps=[{"sql": step.sql, "deltas": _plain(step.deltas)} for step in plan.steps],
         shapes=[(name.schema, name.name, shape) for name, shape in plan.shapes.items()],
-        undo=plan.undo,
         zone=plan.zone,
         triggers=_plain_triggers(plan.triggers),
+        measured=_plain(plan.measured),
+        side_effects=_plain_effects(plan.side_effects),
+        undone_effects=_plain_effects(plan.undone_effects),
+        inexact=[(name.schema, name.name, columns) for name, columns in plan.inexact.items()],
+        **{name: getattr(plan, name) for name in _PLAN_FLAGS},
     )
 
 
@@ -100,9 +121,13 @@ def load_plan(data: bytes) -> Plan:
     return Plan(
         [PlanStep(step["sql"], _deltas(step["deltas"])) for step in found["steps"]],
         {TableName(schema, name): shape for schema, name, shape in found["shapes"]},
-        found["undo"],
-        found["zone"],
-        _triggers(found["triggers"]),
+        zone=found["zone"],
+        triggers=_triggers(found["triggers"]),
+        measured=_deltas(found.get("measured", ())),
+        side_effects=_effects(found.get("side_effects")),
+        undone_effects=_effects(found.get("undone_effects")),
+        inexact={TableName(s, name): tuple(names) for s, name, names in found.get("inexact", ())},
+        **{name: found[name] for name in _PLAN_FLAGS if name in found},
     )
 
 
@@ -112,43 +137,82 @@ def dump_images(images: Images) -> bytes:
         zone=images.zone,
         transaction=images.transaction,
         twins=_plain(images.duplicate_rows),
+        side_effects=_plain_effects(images.side_effects),
+        dependents=_plain(images.dependents),
+        triggers=_plain_triggers(images.triggers),
     )
 
 
 def load_images(data: bytes) -> Images:
     found = _load(data)
-    steps = [list(map(_whole, _deltas(step))) for step in found["steps"]]
-    return Images(steps, found["zone"], found["transaction"], _deltas(found["twins"]))
-
-
-def _whole(image: Delta) -> Delta:
-    """Fills in the unchanged columns of an update's `after`, which are not stored twice."""
-    if image.action is not Action.UPDATE or image.after.columns == image.before.columns:
-        return image
-    return replace(image, after=image.before.beside(image.after).only(image.before.columns))
+    return Images(
+        [[delta.with_whole_rows() for delta in _deltas(step)] for step in found["steps"]],
+        found["zone"],
+        found["transaction"],
+        _deltas(found["twins"]),
+        _effects(found.get("side_effects")),
+        _deltas(found.get("dependents", ())),
+        _triggers(found.get("triggers", ())),
+    )
 
 
 def dump_observed(observed: Observed) -> bytes:
-    return _dump(deltas=_plain(observed.deltas), triggers=_plain_triggers(observed.triggers))
+    plan = observed.plan and dump_plan(observed.plan).decode()
+    return _dump(plan=plan, triggers=_plain_triggers(observed.triggers))
 
 
 def load_observed(data: bytes | None) -> Observed:
     if not data:
         return Observed()
     found = _load(data)
-    return Observed(_deltas(found["deltas"]), _triggers(found["triggers"]))
+    return Observed(
+        found["plan"] and load_plan(found["plan"].encode()), _triggers(found["triggers"])
+    )
+
+
+def _plain_effects(effects: SideEffects) -> list[object] | None:
+    if effects is None:
+        return None
+    return [
+        {
+            "table": effect.table and (effect.table.schema, effect.table.name),
+            "action": effect.action.value,
+            "count": effect.count,
+            "rows": _plain([effect.rows] if effect.rows else []),
+            "hidden": effect.hidden,
+        }
+        for effect in effects
+    ]
+
+
+def _effects(found: Any) -> SideEffects:
+    if found is None:
+        return None
+    return [
+        SideEffect(
+            effect["table"] and TableName(*effect["table"]),
+            Action(effect["action"]),
+            effect["count"],
+            next(iter(_deltas(effect["rows"])), None),
+            effect["hidden"],
+        )
+        for effect in found
+    ]
 
 
 def _plain_triggers(triggers: Triggers) -> list[object]:
     return [
-        (name.schema, name.name, [(trigger.name, sorted(trigger.events)) for trigger in each])
+        (name.schema, name.name, [(t.name, sorted(t.events), t.source) for t in each])
         for name, each in triggers.items()
     ]
 
 
 def _triggers(found: Any) -> Triggers:
+    """Only the source is kept of a trigger's details. No engine that hides triggers has others."""
     return {
-        TableName(schema, table): [Trigger(name, frozenset(events)) for name, events in each]
+        TableName(schema, table): [
+            Trigger(name, frozenset(events), *source) for name, events, *source in each
+        ]
         for schema, table, each in found
     }
 
@@ -159,7 +223,7 @@ def _dump(**fields: object) -> bytes:
 
 def _load(data: bytes) -> Any:
     found = from_json(data, cache_strings=False)
-    if found["version"] != VERSION:
+    if found["version"] > VERSION:
         raise Refused(_("This change was stored by a newer release of OrderGate."))
     return found
 

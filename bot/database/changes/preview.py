@@ -1,31 +1,28 @@
-"""Builds a preview: each step's forecast against the current rows, and warnings for approvers."""
+"""Plans a change or an undo: each step's forecast against the current rows."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.database.changes.delta import Delta
-from bot.database.changes.display import effects_of
+from bot.database.changes.delta import SideEffect
 from bot.database.changes.forecast.constraints import require_references
+from bot.database.changes.forecast.exactness import require_rollback_holds, uncertain_parents
 from bot.database.changes.forecast.statement import forecast
-from bot.database.changes.formats import Observed, Plan, PlanStep, dump_plan, shape_of
-from bot.database.changes.undo.restore import forecast_restore
+from bot.database.changes.formats import Plan, PlanStep, SideEffects, shape_of
+from bot.database.changes.triggers.reach import reach_of
+from bot.database.changes.undo.restore import forecast_restores
 from bot.database.changes.workspace import Workspace
-from bot.database.effects import Action, Preview, Summary
+from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import triggers_on
+from bot.database.schema import Table
 from bot.database.vetting import Statement
 from bot.i18n import _
 
-SLOW_SECONDS = 1.0
 
-
-def preview_statements(
-    workspace: Workspace, statements: Sequence[Statement], observed: Observed
-) -> Preview:
+def plan_statements(workspace: Workspace, statements: Sequence[Statement]) -> Plan:
     """Forecasts the statements in order, each as the earlier ones would leave the rows."""
     started = time.monotonic()
-    steps, plain = [], True
+    steps, targets, plain = [], [], True
     workspace.whole_rows = len(statements) > 1
     for statement in statements:
         found = forecast(workspace, statement)
@@ -39,81 +36,55 @@ def preview_statements(
         require_references(workspace, found.deltas, deferred=False)
         narrowed = [delta.narrowed(workspace.table(delta.table)) for delta in found.deltas]
         steps.append(PlanStep(statement.sql, narrowed))
+        targets.append(found.table)
         plain &= statement.action is Action.INSERT and not found.upsert
     require_references(workspace, workspace.earlier, deferred=True)
-    return _preview(workspace, steps, observed, time.monotonic() - started, plain_insert=plain)
+    plan = Plan(steps, {}, plain_insert=plain, seconds=time.monotonic() - started)
+    return _completed(workspace, plan, targets)
 
 
-def preview_restores(
-    workspace: Workspace, wanted: Sequence[PlanStep], observed: Observed
-) -> Preview:
-    """Checks an undo's steps against the current rows, and forecasts their cascades."""
+def plan_restores(workspace: Workspace, wanted: Sequence[PlanStep], undone: SideEffects) -> Plan:
+    """Checks an undo's steps against the current rows, and forecasts their cascades.
+
+    `undone` is what the triggers of the original change did.
+    """
     started = time.monotonic()
     steps = []
-    for step in wanted:
-        deltas = forecast_restore(workspace, step, wanted)
-        workspace.earlier += deltas
+    for step, deltas in zip(wanted, forecast_restores(workspace, wanted), strict=True):
         cascades = [delta.narrowed(workspace.table(delta.table)) for delta in deltas[1:]]
         steps.append(PlanStep(step.sql, [replace(step.deltas[0], observed=None), *cascades]))
     for deferred in (False, True):
         require_references(workspace, workspace.earlier, deferred, undo=True)
-    return _preview(workspace, steps, observed, time.monotonic() - started, undo=True)
+    plan = Plan(steps, {}, undo=True, undone_effects=undone, seconds=time.monotonic() - started)
+    plan = _completed(workspace, plan, [])
+    # Whether triggers' rows can be put back shows only once the undo's own triggers have run.
+    effects = [*(undone or ()), *(plan.side_effects or ())]
+    may_put_back = bool(effects) and all(e.rows and e.action is not Action.INSERT for e in effects)
+    needs_rehearsal = plan.needs_rehearsal or may_put_back
+    return replace(plan, needs_rehearsal=needs_rehearsal, rows_stay=bool(effects))
 
 
-def _preview(
-    workspace: Workspace,
-    steps: list[PlanStep],
-    observed: Observed,
-    seconds: float,
-    *,
-    undo: bool = False,
-    plain_insert: bool = False,
-) -> Preview:
-    steps = [
-        PlanStep(step.sql, [_as_observed(delta, observed.deltas) for delta in step.deltas])
-        for step in steps
-    ]
-    tables = [
-        workspace.table(name) for name in dict.fromkeys(delta.table for delta in workspace.earlier)
-    ]
-    shapes = {table.id: shape_of(table) for table in tables}
-    plan = Plan(steps, shapes, undo, workspace.writes.zone(), {t.id: t.triggers for t in tables})
-    summary = Summary(
-        tuple(step.sql for step in steps),
-        effects_of(workspace, plan),
-        tuple(dict.fromkeys(_warnings(workspace, plan, seconds))),
-        plain_insert,
-        unseen_effects=any(table.triggers or table.replaces_on_conflict for table in tables),
+def _completed(workspace: Workspace, plan: Plan, targets: Sequence[Table]) -> Plan:
+    """Adds the definitions that the plan assumes, and what its triggers' source tells."""
+    written = [workspace.table(delta.table) for delta in workspace.earlier]
+    tables = {table.id: table for table in (*written, *targets)}
+    reach = reach_of(workspace, workspace.earlier, targets)
+    uncertain = bool(reach.unforeseeable or uncertain_parents(workspace, workspace.earlier))
+    needs_rehearsal = uncertain and workspace.dialect.measures
+    if (reach.fired or uncertain) and (why := workspace.writes.unmeasurable()):
+        raise Refused(why)
+    if needs_rehearsal:
+        require_rollback_holds(workspace, reach)
+    named = [(table, action) for table, actions in reach.writes.items() for action in actions]
+    return replace(
+        plan,
+        shapes={name: shape_of(table) for name, table in tables.items()},
+        zone=workspace.writes.zone(),
+        triggers={name: table.triggers for name, table in tables.items()},
+        needs_rehearsal=needs_rehearsal,
+        side_effects=[
+            SideEffect(table, action, count=0)
+            for table, action in named
+            if table or not reach.unforeseeable
+        ],
     )
-    return Preview(summary, dump_plan(plan))
-
-
-def _as_observed(delta: Delta, observed: Sequence[Delta]) -> Delta:
-    """Returns the delta with the values that an earlier apply of the same change stored."""
-    for earlier in observed:
-        if earlier.observed and earlier.agrees_with(delta):
-            return earlier
-    return delta
-
-
-def _warnings(workspace: Workspace, plan: Plan, seconds: float) -> Iterator[str]:
-    for delta in plan.deltas:
-        table = workspace.table(delta.table)
-        if triggers := triggers_on(table, delta.action):
-            yield _(
-                "Triggers on {table} will fire: {names}. "
-                "What they do is not previewed, and an undo cannot reverse it."
-            ).format(table=table.label, names=", ".join(triggers))
-        if delta.action is not Action.INSERT and not delta.via and _is_every_row(workspace, delta):
-            yield _("This touches every row of {table}.").format(table=table.label)
-    if seconds > SLOW_SECONDS:
-        yield _(
-            "Finding these rows was slow ({seconds:.1f} s). "
-            "Applying the change will hold locks for at least as long."
-        ).format(seconds=seconds)
-
-
-def _is_every_row(workspace: Workspace, delta: Delta) -> bool:
-    writes = workspace.writes
-    rows = writes.query("1 AS one", writes.name(workspace.table(delta.table)), len(delta) + 1)
-    return bool(workspace.select(f"SELECT count(*) FROM ({rows}) t")[0][0] == len(delta))

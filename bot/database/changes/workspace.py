@@ -42,18 +42,27 @@ class Workspace:
         self.limits = limits = dialect.limits
         self.earlier: list[Delta] = []  # forecast, but not run: empty during an apply
         self.whole_rows = True  # False where neither an image nor a later statement needs them
-        self._triggers = triggers if writes.hides_triggers else {}
+        self.triggers = triggers if writes.hides_triggers else {}
         self.rows_left = limits.max_rows
         self._bytes_left = limits.max_image_bytes
 
     def table(self, name: TableName) -> Table:
         """Returns a table's definition, refusing one that is missing or hidden."""
-        table = self.schema.table(name)
+        table = self.any_table(name)
         if table is None or table.hidden:
             raise Refused(_("A table of this change no longer exists."))
-        if others := self._triggers.get(name):
+        return table
+
+    def any_table(self, name: TableName) -> Table | None:
+        """Returns a table's definition even if it is hidden."""
+        table = self.schema.table(name)
+        if table and (others := self.triggers.get(name)):
             return replace(table, triggers=tuple(dict.fromkeys([*table.triggers, *others])))
         return table
+
+    def afresh(self) -> "Workspace":
+        """Returns a workspace on the same transaction, with nothing forecast or counted yet."""
+        return Workspace(self.dialect, self.writes, self.schema, self.triggers)
 
     def count(self, rows: int) -> None:
         """Counts rows against the change's limit."""

@@ -1,44 +1,37 @@
-"""Manages the connections, transactions, retries and errors of changes."""
+"""Previews, rehearses, applies and settles changes, each on the right connection."""
 
-import logging
-import random
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 from bot.database.catalog.catalog import Catalog
-from bot.database.changes.apply.execute import PlanExecution
 from bot.database.changes.apply.recover import TRUSTED_SECONDS, judge_by_rows
+from bot.database.changes.apply.runner import PlanRunner
+from bot.database.changes.delta import Delta
 from bot.database.changes.display import export
+from bot.database.changes.forecast.exactness import require_rollback_holds
 from bot.database.changes.formats import (
-    Observed,
     Plan,
     Triggers,
     load_images,
     load_observed,
     load_plan,
 )
-from bot.database.changes.preview import preview_restores, preview_statements
+from bot.database.changes.preview import plan_restores, plan_statements
+from bot.database.changes.summary import preview_of
+from bot.database.changes.triggers.reach import reach_of
 from bot.database.changes.undo.plan import undo_steps
 from bot.database.changes.workspace import Workspace
-from bot.database.dialects.interface.driver import FaultKind
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action, Preview, Receipt, Verdict
-from bot.database.errors import Failed, InDoubt, Overtaken, Refused, Unavailable
+from bot.database.errors import Drifted, Failed, Refused, Unavailable
 from bot.database.pool import Connections
 from bot.database.vetting import Vetter
 from bot.i18n import _
 
-logger = logging.getLogger(__name__)
-
-_TRIES = 15
 _MAX_STATEMENTS = 500  # each is checked against all earlier ones
-
-
-class _TransactionConflict(Exception):
-    """A deadlock or a serialization failure. The whole transaction is worth another try."""
+_CATCH_UP_SECONDS = 2  # that a replica is given to show what the primary already does
 
 
 class Writer:
@@ -46,15 +39,13 @@ class Writer:
 
     def __init__(self, connections: Connections, catalog: Catalog, vetter: Vetter) -> None:
         self._connections = connections
-        self._retrying = threading.Lock()
+        self._runner = PlanRunner(connections, catalog, vetter)
         self._dialect = connections.dialect
         self._catalog = catalog
         self._vetter = vetter
         self._limits = connections.limits
 
-    def preview(
-        self, statements: Sequence[str], action: Action | None = None, observed: bytes | None = None
-    ) -> Preview:
+    def preview(self, statements: Sequence[str], action: Action | None = None) -> Preview:
         if not 0 < len(statements) <= _MAX_STATEMENTS:
             raise Refused(
                 _("A change takes from 1 to {limit} statements. Split it into batches.").format(
@@ -70,25 +61,37 @@ class Writer:
                     limit=self._limits.max_sql_bytes
                 )
             )
-        known = load_observed(observed)
-        with self._reading(triggers=known.triggers) as workspace:
-            vetted = [self._vetter.vet(workspace.schema, sql, action) for sql in statements]
-            tables = [table for each in vetted for table in (*each.tables, *each.sources)]
-            with self._connections.explaining(tables):
-                return preview_statements(workspace, vetted, known)
+        with self._reading() as workspace:
+            return preview_of(workspace, self._plan_statements(workspace, statements, action))
 
     def preview_undo(self, images: bytes) -> Preview:
         applied = load_images(images)
-        with self._reading(applied.zone) as workspace:
-            return preview_restores(workspace, undo_steps(workspace, applied), Observed())
+        with self._reading(applied.zone, applied.triggers) as workspace:
+            steps = undo_steps(workspace, applied)
+            return preview_of(workspace, plan_restores(workspace, steps, applied.side_effects))
 
     def preview_again(self, plan: bytes, observed: bytes | None) -> Preview:
+        stale, known = load_plan(plan), load_observed(observed)
+        if known.plan:
+            return self._preview_of(known.plan)
+        deadline = time.monotonic() + _CATCH_UP_SECONDS
+        while self._may_see_other_rows(stale, fresh := self._plan_again(stale, known.triggers)):
+            if time.monotonic() > deadline:
+                raise Refused(self._why_logins_disagree(fresh))
+            time.sleep(0.25)
+        return self._preview_of(fresh)
+
+    def rehearse(self, plan: bytes) -> Preview:
         stale = load_plan(plan)
-        if not stale.undo:
-            return self.preview([step.sql for step in stale.steps], None, observed)
-        known = load_observed(observed)
-        with self._reading(stale.zone, known.triggers) as workspace:
-            return preview_restores(workspace, stale.steps, known)
+        try:
+            return self._rehearse(self._plan_again(stale, stale.triggers))
+        except Drifted as drift:  # perhaps at triggers that only the write login can see
+            fresh = self._plan_again(stale, load_observed(drift.observed).triggers)
+        try:
+            return self._rehearse(fresh)
+        except Drifted as drift:
+            filtered = self._has_row_security(fresh)
+            raise Refused(self._why_logins_disagree(fresh) if filtered else str(drift)) from None
 
     def export_preview(self, plan: bytes, out: TextIO) -> int:
         with self._reading() as workspace:
@@ -96,21 +99,14 @@ class Writer:
 
     def apply(self, plan: bytes, save: Callable[[Receipt], bool]) -> Receipt:
         approved = load_plan(plan)
-        for tries in range(1, _TRIES + 1):
-            try:
-                # Changes that collided go one at a time, or they would only collide again.
-                with self._retrying if tries > 1 else nullcontext():
-                    return self._apply_once(approved, save)
-            except Failed:
-                if approved.undo:
-                    self._explain_blocked_undo(plan)
-                raise
-            except _TransactionConflict as collision:
-                if tries == _TRIES:
-                    raise Failed(str(collision)) from None
-                logger.info("The change collided with another transaction; trying again")
-                time.sleep(random.uniform(0, min(0.01 * 2**tries, 0.5)))
-        raise AssertionError
+        if approved.needs_rehearsal:
+            raise Failed(_("This change must be rehearsed before it can be approved."))
+        try:
+            return self._runner.apply(approved, save)
+        except Failed:
+            if approved.undo:
+                self._explain_blocked_undo(approved)
+            raise
 
     def settle(self, images: bytes, age_seconds: float) -> Verdict:
         applied = load_images(images)
@@ -133,49 +129,66 @@ class Writer:
             return Verdict.UNKNOWN if verdict is Verdict.ROLLED_BACK else status
         return verdict
 
-    def _apply_once(self, plan: Plan, save: Callable[[Receipt], bool]) -> Receipt:
-        """Runs the plan in one transaction, saves the receipt, and commits."""
-        with self._connections.writing() as connection:
-            writes = self._dialect.writes(connection)
-            execution = PlanExecution(self._workspace(writes, plan.triggers), self._vetter, plan)
-            try:
-                writes.begin(list(plan.shapes))
-                writes.use_zone(plan.zone)
-                receipt = execution.run()
-            except self._dialect.error as error:
-                raise self._translated(error, execution.explain(error)) from None
-            if not save(receipt):
-                raise Overtaken(_("Another worker has taken this change over."))
-            try:
-                writes.commit()
-            except self._dialect.error as error:
-                if writes.refused_commit(error):
-                    raise Failed(execution.explain(error)) from None
-                raise InDoubt(_("The database did not answer the commit.")) from None
-            return receipt
+    def _plan_statements(
+        self, workspace: Workspace, statements: Sequence[str], action: Action | None = None
+    ) -> Plan:
+        vetted = [self._vetter.vet(workspace.schema, sql, action) for sql in statements]
+        tables = [table for each in vetted for table in (*each.tables, *each.sources)]
+        with self._connections.explaining(tables):
+            return plan_statements(workspace, vetted)
 
-    def _explain_blocked_undo(self, plan: bytes) -> None:
+    def _plan_again(self, stale: Plan, triggers: Triggers) -> Plan:
+        with self._reading(stale.zone if stale.undo else None, triggers) as workspace:
+            if stale.undo:
+                return plan_restores(workspace, stale.steps, stale.undone_effects)
+            return self._plan_statements(workspace, [step.sql for step in stale.steps])
+
+    def _preview_of(self, plan: Plan) -> Preview:
+        with self._reading(plan.zone, plan.triggers) as workspace:
+            return preview_of(workspace, plan)
+
+    def _rehearse(self, plan: Plan) -> Preview:
+        with self._reading(plan.zone, plan.triggers) as workspace:
+            tables = [workspace.table(name) for name in plan.shapes]
+            require_rollback_holds(workspace, reach_of(workspace, plan.deltas, tables))
+        return self._preview_of(self._runner.rehearse(plan))
+
+    def _may_see_other_rows(self, stale: Plan, fresh: Plan) -> bool:
+        """Whether the read login still sees what the write login has just found to be untrue."""
+        connections = self._connections
+        same_steps = len(stale.deltas) == len(fresh.deltas) and all(
+            map(Delta.agrees_with, stale.deltas, fresh.deltas)
+        )
+        if (
+            connections.url == connections.write_url
+            or not same_steps
+            or stale.shapes != fresh.shapes
+        ):
+            return False
+        return connections.reads_elsewhere or self._has_row_security(fresh)
+
+    def _has_row_security(self, plan: Plan) -> bool:
+        with self._reading() as workspace:
+            return any(workspace.table(name).row_security for name in plan.shapes)
+
+    def _why_logins_disagree(self, plan: Plan) -> str:
+        if self._has_row_security(plan):
+            return _("Row security shows the write login other rows than it shows the read login.")
+        return _(
+            "The read connection still shows the old rows, so its replica is lagging. "
+            "Ask again once it has caught up."
+        )
+
+    def _explain_blocked_undo(self, plan: Plan) -> None:
         """Raises `Failed` naming the rows that block an undo, if a new preview finds them.
 
         The database's own error for a foreign key names no rows.
         """
         try:
             with suppress(Unavailable):
-                self.preview_again(plan, None)
+                self._plan_again(plan, plan.triggers)
         except Refused as refusal:
             raise Failed(str(refusal)) from None
-
-    def _translated(self, error: Exception, words: str) -> Exception:
-        kind = self._dialect.fault(error).kind
-        if kind is FaultKind.LOST:
-            return Unavailable(_("The connection to the database was lost. Nothing was committed."))
-        if kind is FaultKind.TIMEOUT:
-            return Failed(
-                _("The change timed out after {seconds:g} s and was rolled back.").format(
-                    seconds=self._limits.statement_timeout
-                )
-            )
-        return _TransactionConflict(words) if kind is FaultKind.CONFLICT else Failed(words)
 
     @contextmanager
     def _reading(

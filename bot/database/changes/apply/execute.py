@@ -1,251 +1,246 @@
-"""Executes an approved plan inside the write transaction, up to its COMMIT."""
+"""Executes a plan inside the write transaction, and finds out what that did.
 
-from collections.abc import Sequence
-from dataclasses import replace
+An apply and a rehearsal are this same code. Only what follows differs: COMMIT or ROLLBACK.
+"""
 
-from bot.database.changes.apply.recover import count_duplicates
-from bot.database.changes.apply.verify import WriteVerifier, find_mismatch, match_planned
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+
+from bot.database.changes.apply.compare import compare_measured, unapproved, with_runtime_values
+from bot.database.changes.apply.measure import Measurement, Measurer, cascade_closure, tally_of
+from bot.database.changes.apply.verify import find_mismatch
 from bot.database.changes.delta import Delta
-from bot.database.changes.display import (
-    describe_rows,
-    masked_columns,
-    other_rows_changed,
-    touched_keys,
-)
-from bot.database.changes.forecast.chosen_rows import may_pick_freely
-from bot.database.changes.forecast.statement import Forecast, forecast
-from bot.database.changes.formats import (
-    Images,
-    Observed,
-    Plan,
-    PlanStep,
-    Triggers,
-    dump_images,
-    dump_observed,
-    shape_of,
-)
-from bot.database.changes.undo.restore import as_written, forecast_restore, restore
+from bot.database.changes.display import masked_columns, other_rows_changed
+from bot.database.changes.forecast.exactness import require_rollback_holds
+from bot.database.changes.formats import Observed, Plan, PlanStep, dump_observed, shape_of
+from bot.database.changes.triggers.reach import Reach, Writes, reach_of
 from bot.database.changes.workspace import Workspace
-from bot.database.effects import SAMPLE_ROWS, Action, Receipt
+from bot.database.dialects.interface import writes as engine
+from bot.database.dialects.interface.meter import Meter, Scope, Tally
+from bot.database.effects import Action
 from bot.database.errors import Drifted, Refused
-from bot.database.frame import Frame
-from bot.database.schema import columns_of, key_of, names_of, triggers_on
-from bot.database.vetting import Vetter
+from bot.database.schema import TableName
 from bot.i18n import _
 
 
-class TriggerEffects:
-    """Tracks rows that one statement's triggers change for another statement of the plan.
-
-    Build it before the first write: until then, a row that differs is someone else's edit.
-    """
-
-    def __init__(self, workspace: Workspace, steps: Sequence[PlanStep]) -> None:
-        self._workspace = workspace
-        self._firing = [
-            number
-            for number, step in enumerate(steps)
-            if any(triggers_on(workspace.table(delta.table), delta.action) for delta in step.deltas)
-        ]
-        self._intact = {
-            (number, place)
-            for number, step in enumerate(steps)
-            if self._firing and number > self._firing[0]
-            for place, delta in enumerate(step.deltas)
-            if delta.action is Action.DELETE and self._is_as_shown(delta)
-        }
-
-    def step(self, number: int, step: PlanStep) -> PlanStep:
-        """Returns the step with the rows that it deletes as earlier steps' triggers left them."""
-        deltas = [
-            replace(delta, before=self._now(delta, delta.before))
-            if (number, place) in self._intact
-            else delta
-            for place, delta in enumerate(step.deltas)
-        ]
-        return PlanStep(step.sql, deltas)
-
-    def images(self, number: int, images: Sequence[Delta]) -> list[Delta]:
-        """Returns a step's images with its inserted rows as later steps' triggers left them."""
-        followed = bool(self._firing) and number < self._firing[-1]
-        return [
-            replace(image, after=self._now(image, image.after))
-            if followed and image.action is Action.INSERT
-            else image
-            for image in images
-        ]
-
-    def _is_as_shown(self, delta: Delta) -> bool:
-        """Whether the rows to delete still have the values that were previewed."""
-        names = tuple(name for name in delta.before.columns if name not in delta.trigger_owned)
-        now = self._now(delta, delta.before)
-        return now is not delta.before and now.pick(names) == delta.before.pick(names)
-
-    def _now(self, delta: Delta, rows: Frame) -> Frame:
-        """Reads the rows again. Returns `rows` itself if they cannot all be found by a key."""
-        table = self._workspace.table(delta.table)
-        found = list(filter(None, self._workspace.current(table, rows))) if key_of(table) else []
-        whole = len(found) == len(rows.rows)
-        return Frame(names_of(table), found).only(rows.columns) if whole else rows
+@dataclass(frozen=True)
+class Options:
+    rehearsal: bool
+    thorough: bool  # measure row by row, although nothing suggests other rows
+    second_connection: Callable[[], AbstractContextManager[engine.Writes]]
 
 
-class PlanExecution:
-    """One try at a plan: forecasts each step again under locks, runs it and verifies it."""
+@dataclass
+class StepRun:
+    """One step as it ran. It has no deltas if the database did not do what was forecast."""
 
-    def __init__(self, workspace: Workspace, vetter: Vetter, plan: Plan) -> None:
-        self._workspace = workspace
-        self._vetter = vetter
-        self._plan = plan
-        self._mismatches: list[Delta] = []
-        self._triggers: Triggers = {}
-        self._new_keys: list[str] = []
-        self._hidden: list[str] = []  # tables that a foreign key's error could name
-        self._redact_errors = False  # whether an error could quote a masked value
+    sql: str
+    forecast: list[Delta]  # made inside the transaction, on whole rows
+    images: list[Delta]
+    trusted: bool = True  # False if other values may mean that other rows were picked
 
-    def run(self) -> Receipt:
-        """Runs every step and returns the receipt. Raises `Drifted` if the effect differs."""
+
+@dataclass
+class Compared:
+    """A step as a new plan would hold it, and how it differs from the old plan."""
+
+    deltas: list[Delta]
+    differences: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Run:
+    """What an execution did."""
+
+    plan: Plan  # as a plan that could be approved
+    written: Measurement
+    differences: list[str] = field(default_factory=list)  # from the plan that was executed
+
+
+class PlanExecution(ABC):
+    """One try at a plan: runs each step under locks, verifies it, and measures all the rest."""
+
+    def __init__(self, workspace: Workspace, plan: Plan, options: Options) -> None:
+        self.workspace = workspace
+        self.plan = plan
+        self.options = options
+        self.reach = Reach()
+        self.meter: Meter | None = None
+        self.tallies: list[Tally] = []
+        self.unverified: list[Delta] = []
+        self.new_keys: list[str] = []
+        self.redact_errors = False  # whether an error could quote a masked value
+        self._suspects: Writes = defaultdict(set)
+        self._hidden: list[str] = []  # tables that an error could name
+
+    def run(self) -> Run:
+        """Raises `Drifted` if it stops early because the rows or the tables have changed."""
         try:
             self._require_same_definitions()
-            steps = self._run_steps()
+            self._start_measuring()
+            steps = self.run_steps()
         except (Drifted, Refused) as moved:
-            raise Drifted(str(moved), self._observed()) from None
-        if self._mismatches:
-            raise Drifted(self._describe_mismatches(), self._observed())
-        writes = self._workspace.writes
-        transaction = writes.before_commit()
-        duplicates = [] if transaction else count_duplicates(self._workspace, steps)
-        images = Images(steps, self._plan.zone, transaction, duplicates)
-        return Receipt(
-            dump_images(images), tuple(self._new_keys), touched_keys(self._workspace, steps)
+            raise Drifted(str(moved), self.observed()) from None
+        return self._compared(steps, self.finish(steps))
+
+    @abstractmethod
+    def run_steps(self) -> list[StepRun]: ...
+
+    @abstractmethod
+    def planned_step(self, number: int, step: StepRun, images: list[Delta]) -> Compared: ...
+
+    def finish(self, steps: list[StepRun]) -> Measurement:
+        return self.measure([step.images for step in steps])
+
+    def measure(self, images: list[list[Delta]]) -> Measurement:
+        if self.meter is None:
+            return Measurement(images)
+        effects = [*(self.plan.side_effects or ()), *(self.plan.undone_effects or ())]
+        expected = [*self.plan.measured, *(effect.rows for effect in effects if effect.rows)]
+        measurer = Measurer(
+            self.workspace,
+            self.meter,
+            self.reach,
+            expected,
+            self.unverified,
+            self.options.rehearsal,
         )
+        return measurer.measure(images, self.tallies)
+
+    def count(self, images: Sequence[Delta]) -> None:
+        self.tallies += [tally_of(self.workspace, image) for image in images]
+
+    def suspect(self, deltas: Sequence[Delta]) -> None:
+        """Has the meter look at these tables and their cascades, although no trigger names them."""
+        direct = ((delta.table, delta.action) for delta in deltas)
+        for name, action in (*direct, *cascade_closure(self.workspace, deltas)):
+            self._suspects[name].add(action)
+
+    def suspect_triggers(self) -> None:
+        for name, actions in self.reach.writes.items():
+            self._suspects[name].update(actions)
+
+    def observed(self, plan: Plan | None = None) -> bytes:
+        """Serialises what this execution found out, for the next preview."""
+        tables = filter(None, map(self.workspace.any_table, self.plan.shapes))
+        return dump_observed(Observed(plan, {table.id: table.triggers for table in tables}))
 
     def explain(self, error: Exception) -> str:
         """Returns a driver error's message without masked values or hidden tables' names."""
-        dialect = self._workspace.dialect
-        words = dialect.error_text(dialect.fault(error), redact=self._redact_errors)
+        dialect = self.workspace.dialect
+        words = dialect.error_text(dialect.fault(error), redact=self.redact_errors)
         for name in self._hidden:
             words = words.replace(name, "…")
         return words
 
+    def with_stored_values(
+        self, delta: Delta, image: Delta, planned: Delta, trusted: bool = True
+    ) -> tuple[Delta, bool]:
+        """Returns the delta for a new plan, and whether it was stored as `planned` showed."""
+        table = self.workspace.table(delta.table)
+        mismatch = find_mismatch(self.workspace, delta, image, planned)
+        if mismatch is not None and not trusted:
+            raise other_rows_changed(table)
+        return (planned, True) if mismatch is None else (mismatch, False)
+
     def _require_same_definitions(self) -> None:
         """Raises `Drifted` if a written table's definition or triggers have changed."""
-        tables = [self._workspace.table(name) for name in self._plan.shapes]
-        self._redact_errors = any(masked_columns(self._workspace, table) for table in tables)
-        keys = [key for table in tables for key in (*table.foreign_keys, *table.referenced_by)]
-        related = {name for key in keys for name in (key.child, key.parent)}
-        self._hidden = [name.name for name in related if self._workspace.schema.hidden(name)]
-        self._triggers = {table.id: table.triggers for table in tables}
+        tables = [self.workspace.table(name) for name in self.plan.shapes]
         for table in tables:
-            known = self._plan.triggers[table.id]
+            known = self.plan.triggers[table.id]
             if new := [trigger.name for trigger in table.triggers if trigger not in known]:
                 raise Drifted(
                     _("{table} has triggers that the preview did not see: {names}.").format(
                         table=table.label, names=", ".join(new)
                     )
                 )
-            if shape_of(table) != self._plan.shapes[table.id]:
+            if shape_of(table) != self.plan.shapes[table.id]:
                 raise Drifted(_("The definition of {table} has changed.").format(table=table.label))
 
-    def _run_steps(self) -> list[list[Delta]]:
-        steps = self._plan.steps
-        trigger_effects = TriggerEffects(self._workspace, steps)
-        done = [
-            self._run_step(trigger_effects.step(number, step)) for number, step in enumerate(steps)
-        ]
-        return [trigger_effects.images(number, images) for number, images in enumerate(done)]
-
-    def _run_step(self, step: PlanStep) -> list[Delta]:
-        """Runs one step and returns its images."""
-        workspace = self._workspace
-        if self._plan.undo:
-            deltas = forecast_restore(workspace, step, self._plan.steps)
-            planned = [step.deltas[0], *match_planned(workspace, step.deltas[1:], deltas[1:])]
-            verifier = WriteVerifier(workspace, deltas)
-            restore(workspace, deltas[0])
-            shown = [step.deltas[0], *self._narrowed(deltas[1:])]
-            own, *others = self._checked(shown, verifier.images(), planned, trusted=True)
-            return [as_written(own), *others]
-        statement = self._vetter.vet(workspace.schema, step.sql)
-        tables = (*statement.tables, *statement.sources)
-        self._redact_errors |= any(column.masked for table in tables for column in table.columns)
-        found = forecast(workspace, statement)
-        planned = match_planned(workspace, step.deltas, found.deltas)
-        images = self._execute(found)
-        # Values that differ because other rows were picked must not be offered for approval.
-        trusted = found.insert is not None or not may_pick_freely(found.statement)
-        return self._checked(self._narrowed(found.deltas), images, planned, trusted)
-
-    def _narrowed(self, deltas: Sequence[Delta]) -> list[Delta]:
-        return [delta.narrowed(self._workspace.table(delta.table)) for delta in deltas]
-
-    def _execute(self, found: Forecast) -> list[Delta]:
-        """Runs a statement, checks its row count, and reads back its images."""
-        writes, table, names = self._workspace.writes, found.table, found.returned
-        returns = bool(names) and writes.can_return(table)
-        verifier = WriteVerifier(self._workspace, found.deltas, returns)
-        sql = found.statement.sql
-        if returns and found.insert:
-            head, tail = str(found.insert.head), str(found.insert.tail)
-            sql = writes.returning(head, tail, columns_of(table, names))
-        count, rows = writes.write(sql)
-        if count not in _expected_counts(self._workspace, found):
-            raise other_rows_changed(table)
-        generated = bool(names and key_of(table))
-        if generated and not returns:
-            rows = writes.generated_keys(count)
-        images = verifier.images(Frame(names, rows) if returns or generated else None)
-        if generated:
-            self._note_keys(found, images)
-        return images
-
-    def _checked(
-        self, deltas: Sequence[Delta], images: list[Delta], planned: Sequence[Delta], trusted: bool
-    ) -> list[Delta]:
-        """Returns the images, after recording any values that differ from the plan.
-
-        Unless `trusted`, a difference may mean that other rows were written, and raises at once.
-        """
-        for delta, image, shown in zip(deltas, images, planned, strict=True):
-            table = self._workspace.table(delta.table)
-            if (found := find_mismatch(table, delta, image, shown)) is not None:
-                if not trusted:
-                    raise other_rows_changed(table)
-                self._mismatches.append(found)  # continue, so that one new card shows them all
-        return images
-
-    def _note_keys(self, found: Forecast, images: list[Delta]) -> None:
-        """Records the first few keys that the database generated."""
-        table, key = found.table, key_of(found.table)
-        for delta, image in zip(found.deltas, images, strict=True):
-            if delta.action is Action.INSERT and not delta.knows(key):
-                first = Frame(image.after.columns, image.after.rows[:SAMPLE_ROWS]).only(key)
-                self._new_keys += [
-                    f"{table.label}.{row}" for row in describe_rows(self._workspace, table, first)
-                ]
-
-    def _observed(self) -> bytes:
-        """Serialises what this execution found out, for the next preview."""
-        observed = [delta for delta in (*self._mismatches, *self._plan.deltas) if delta.observed]
-        return dump_observed(Observed(observed, self._triggers))
-
-    def _describe_mismatches(self) -> str:
-        tables = dict.fromkeys(
-            self._workspace.table(delta.table).label for delta in self._mismatches
+    def _start_measuring(self) -> None:
+        workspace, plan = self.workspace, self.plan
+        tables = [workspace.table(name) for name in plan.shapes]
+        self.reach = reach_of(workspace, plan.deltas, tables)
+        if self.options.rehearsal:
+            require_rollback_holds(workspace, self.reach)
+        self._guard_errors([*plan.shapes, *filter(None, self.reach.writes)])
+        self.suspect_triggers()
+        thorough = self.options.thorough or self.options.rehearsal or plan.rehearsed
+        scope = Scope(
+            tables,
+            thorough or bool(self.reach.fired),
+            workspace.limits.max_rows,
+            self.options.second_connection,
+            self._suspects,
+            self.reach.replaced,
         )
-        return _(
-            "The database stored other values in {tables} than those previewed, "
-            "for example because of a trigger."
-        ).format(tables=", ".join(tables))
+        self.meter = workspace.dialect.meter(workspace.writes, scope)
+
+    def _guard_errors(self, names: Sequence[TableName]) -> None:
+        workspace = self.workspace
+        tables = list(filter(None, map(workspace.schema.table, names)))
+        self.redact_errors = any(t.hidden or masked_columns(workspace, t) for t in tables)
+        keys = [key for table in tables for key in (*table.foreign_keys, *table.referenced_by)]
+        related = {*names, *(name for key in keys for name in (key.child, key.parent))}
+        self._hidden = [name.name for name in related if workspace.schema.hidden(name)]
+
+    def _compared(self, steps: list[StepRun], written: Measurement) -> Run:
+        workspace, plan = self.workspace, self.plan
+        own = [self.planned_step(n, step, written.images[n]) for n, step in enumerate(steps)]
+        images = [image for step in written.images for image in step]
+        if not (images or written.measured):
+            raise Refused(self._why_nothing_changed())
+        rows = [*images, *written.measured, *(e.rows for e in written.side_effects if e.rows)]
+        new_rows = {delta.table for delta in rows if delta.action is Action.INSERT}
+        marked = [with_runtime_values(workspace, delta, new_rows) for delta in written.measured]
+        measured, same_rows = compare_measured(workspace, plan.measured, marked)
+        differences = [text for step in own for text in step.differences]
+        if not same_rows:
+            differences.append(self._other_rows([*plan.measured, *measured]))
+        if unapproved(plan, written.side_effects):
+            differences.append(_("Triggers do more than the card showed."))
+        shown = [
+            replace(
+                effect, rows=effect.rows and with_runtime_values(workspace, effect.rows, new_rows)
+            )
+            for effect in written.side_effects
+        ]
+        tables = {delta.table: workspace.table(delta.table) for delta in measured}
+        found = replace(
+            plan,
+            steps=[PlanStep(run.sql, step.deltas) for run, step in zip(steps, own, strict=True)],
+            shapes=plan.shapes | {name: shape_of(table) for name, table in tables.items()},
+            triggers={**plan.triggers, **{name: t.triggers for name, t in tables.items()}},
+            measured=measured,
+            side_effects=shown,
+            rehearsed=True,
+            needs_rehearsal=False,
+        )
+        return Run(found, written, list(dict.fromkeys(differences)))
+
+    def _why_nothing_changed(self) -> str:
+        table = self.workspace.table(self.unverified[0].table)
+        if self.reach.fired:
+            names = ", ".join(trigger.name for _table, trigger in self.reach.fired)
+            return _(
+                "Nothing would change: a trigger of {table} cancels the write ({names})."
+            ).format(table=table.label, names=names)
+        return _("Nothing would change: the database skips these rows of {table}.").format(
+            table=table.label
+        )
+
+    def _other_rows(self, deltas: Sequence[Delta]) -> str:
+        labels = dict.fromkeys(self.workspace.table(delta.table).label for delta in deltas)
+        return _("The database changes other rows of {tables} than the card showed.").format(
+            tables=", ".join(labels)
+        )
 
 
-def _expected_counts(workspace: Workspace, found: Forecast) -> range:
-    """Returns the row counts that the database may report for the forecast statement."""
-    own = [delta for delta in found.deltas if not delta.via]
-    count = sum(map(len, own))
-    if found.upsert:
-        updates = sum(len(delta) for delta in own if delta.action is Action.UPDATE)
-        return range(count, count + updates * (workspace.writes.upsert_weight - 1) + 1)
-    # A row that a cascade reaches first may go uncounted. The verifier checks that it is gone.
-    cascades = found.statement.action is Action.DELETE and bool(found.table.foreign_keys)
-    looped = cascades and bool(found.table.referenced_by)
-    return range(1 if looped else count, count + 1)
+def stored_otherwise(workspace: Workspace, delta: Delta) -> str:
+    return _(
+        "The database stored other values in {tables} than those previewed, "
+        "for example because of a trigger."
+    ).format(tables=workspace.table(delta.table).label)

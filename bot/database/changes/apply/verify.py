@@ -11,7 +11,7 @@ from bot.database.changes.display import (
     name_rows,
     other_rows_changed,
 )
-from bot.database.changes.forecast.volatility import trigger_stamps
+from bot.database.changes.triggers.own_row import set_by_triggers, stamps, varying_columns
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Drifted
@@ -35,7 +35,7 @@ class WriteVerifier:
         self._workspace = workspace
         self._deltas = deltas
         self._duplicates = {
-            place: workspace.duplicate_rows(table, _lookup_values(table, delta))
+            place: workspace.duplicate_rows(table, _lookup_values(workspace, table, delta))
             for place, delta in enumerate(deltas)
             if not key_of(table := workspace.table(delta.table))
             and not (returns_rows and delta.action is Action.INSERT)
@@ -75,7 +75,7 @@ class WriteVerifier:
 
     def _written(self, place: int, table: Table, delta: Delta) -> Sequence[Values | None]:
         """Reads the rows that a delta inserted or updated, with None for any not found."""
-        lookup = _lookup_values(table, delta)
+        lookup = _lookup_values(self._workspace, table, delta)
         if key_of(table):
             return self._workspace.current(table, lookup, _changeable(table, delta))
         names, others = names_of(table), self._duplicates[place]
@@ -107,7 +107,7 @@ class WriteVerifier:
         return {n: [row or next(rest, None) for row in rows] for n, rows in paired.items()}
 
 
-def find_mismatch(table: Table, delta: Delta, image: Delta, planned: Delta) -> Delta | None:
+def find_mismatch(workspace: Workspace, delta: Delta, image: Delta, planned: Delta) -> Delta | None:
     """Returns the forecast with the values really stored, or None if the plan showed those."""
     if delta.action is Action.DELETE:
         return None
@@ -120,12 +120,17 @@ def find_mismatch(table: Table, delta: Delta, image: Delta, planned: Delta) -> D
     if same_rows(_outcome_rows(found, checked), _outcome_rows(planned, checked)):
         return None
     # Stop comparing columns that a trigger sets differently on every try, such as a time.
+    table = workspace.table(delta.table)
+    known = (
+        *stamps(workspace.dialect, table),
+        *varying_columns(workspace.dialect, table, delta.action),
+    )
     varying = [
         name
         for name in checked
         if table.triggers
         and name not in key_of(table)
-        and (name in trigger_stamps(table) or _was_overridden(planned, name))
+        and (name in known or _was_overridden(planned, name))
         and not same_rows(_outcome_rows(found, (name,)), _outcome_rows(planned, (name,)))
     ]
     return replace(found, trigger_owned=(*planned.trigger_owned, *varying))
@@ -149,25 +154,35 @@ def _outcome_rows(delta: Delta, names: Names) -> Sequence[Values]:
     return replace(delta, after=delta.outcome.only(names)).pairs()
 
 
-def _lookup_values(table: Table, delta: Delta) -> Frame:
+def _lookup_values(workspace: Workspace, table: Table, delta: Delta) -> Frame:
     """Returns values by which the rows can be found once the step has run."""
     if delta.action is Action.DELETE:
         return delta.before
+    overwritten = {*delta.trigger_owned, *set_by_triggers(workspace.dialect, table, delta.action)}
     names = key_of(table) or tuple(
         column.name
         for column in table.columns
         if delta.knows((column.name,))
-        and not (column.generated or column.auto_updated or column.name in delta.trigger_owned)
+        and not (column.generated or column.auto_updated or column.name in overwritten)
         # A trigger may overwrite any column that the statement does not set.
         and not (table.triggers and column.name not in delta.after.columns)
     )
     return Frame(names, delta.result(names))
 
 
-def match_planned(
+def match_planned(workspace: Workspace, planned: Sequence[Delta], found: Sequence[Delta]) -> None:
+    """Raises `Drifted` unless the deltas found make the planned change."""
+    if differences := pair_planned(workspace, planned, found)[1]:
+        raise Drifted(" ".join(differences))
+
+
+def pair_planned(
     workspace: Workspace, planned: Sequence[Delta], found: Sequence[Delta]
-) -> list[Delta]:
-    """Returns the planned delta for each one found. Raises `Drifted` if the change differs."""
+) -> tuple[list[Delta], list[str]]:
+    """Returns the planned delta for each one found, and a sentence for each difference.
+
+    A delta that was not planned stands for itself.
+    """
     left = list(planned)
     pairs: list[Delta] = []
     moved: list[str] = []
@@ -181,14 +196,12 @@ def match_planned(
         same = next((each for each in similar if each.agrees_with(delta)), None)
         if same is None:
             moved += _differences(workspace, similar[0] if similar else delta.at([]), delta)
+        pairs.append(delta if same is None else same)
         if similar:
-            pairs.append(similar[0] if same is None else same)
-            left = [each for each in left if each is not pairs[-1]]
+            left = [each for each in left if each is not (similar[0] if same is None else same)]
     for delta in left:
         moved += _differences(workspace, delta, delta.at([]))
-    if moved:
-        raise Drifted(" ".join(moved))
-    return pairs
+    return pairs, moved
 
 
 def _differences(workspace: Workspace, then: Delta, now: Delta) -> Iterator[str]:

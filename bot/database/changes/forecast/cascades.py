@@ -11,10 +11,17 @@ from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values, folded, stacked
-from bot.database.schema import ForeignKey, Table, TableName, columns_of, identity, names_of
+from bot.database.schema import (
+    WRITING_RULES,
+    ForeignKey,
+    Table,
+    TableName,
+    columns_of,
+    identity,
+    is_fully_visible,
+    names_of,
+)
 from bot.i18n import _
-
-WRITING_RULES = ("CASCADE", "SET NULL", "SET DEFAULT")
 
 
 def with_cascades(workspace: Workspace, roots: Sequence[Delta]) -> list[Delta]:
@@ -55,9 +62,13 @@ def changed_parent_keys(
             yield key, moves
 
 
-def is_fully_visible(table: Table | None) -> bool:
-    """Whether the bot can read and show every row of the table."""
-    return table is not None and table.readable and not (table.hidden or table.row_security)
+def unshowable() -> Refused:
+    return Refused(
+        _(
+            "This also changes rows that cannot be shown: their table is hidden, or too large to "
+            "search. Nothing was changed."
+        )
+    )
 
 
 def _follow(

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import name_rows
 from bot.database.changes.forecast.cascades import (
-    WRITING_RULES,
     changed_parent_keys,
-    is_fully_visible,
     rule_for,
 )
 from bot.database.changes.forecast.collisions import CandidateRows, other_indexes
@@ -16,11 +14,13 @@ from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values, folded, without
 from bot.database.schema import (
+    WRITING_RULES,
     ForeignKey,
     Names,
     Table,
     columns_of,
     identity,
+    is_fully_visible,
     triggers_on,
     unique_keys,
 )

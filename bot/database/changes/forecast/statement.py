@@ -1,12 +1,13 @@
 """Forecasts one statement. Both a preview and an apply call it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import name_rows
+from bot.database.changes.forecast.assignments import replaced
 from bot.database.changes.forecast.cascades import with_cascades
-from bot.database.changes.forecast.chosen_rows import chosen_rows
+from bot.database.changes.forecast.chosen_rows import chosen_rows, target_alias
 from bot.database.changes.forecast.constraints import displaced_rows
 from bot.database.changes.forecast.dependencies import (
     as_left_by_earlier,
@@ -20,7 +21,7 @@ from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.schema import Table, identity, key_of, names_of
-from bot.database.sql.fragment import Edits
+from bot.database.sql.fragment import Edits, SqlFragment
 from bot.database.vetting import Statement
 from bot.i18n import _
 
@@ -56,7 +57,7 @@ def forecast(workspace: Workspace, statement: Statement) -> Forecast:
     roots, insert = _own_deltas(workspace, statement, table, {})
     if workspace.earlier and (edits := as_left_by_earlier(workspace, statement)):
         later = _own_deltas(workspace, statement, table, edits)[0]
-        if not _agree(table, roots, later):
+        if not _agree(workspace, roots, later):
             raise dependency_error(
                 next(t for t in (*statement.sources, table) if workspace.earlier_on(t))
             )
@@ -90,8 +91,9 @@ def _own_deltas(
     """Returns the statement's deltas without cascades, and its clauses if it is an INSERT."""
     text = statement.fragment(edits)
     if statement.action is not Action.INSERT:
-        delta = chosen_rows(workspace, statement, table, text)
-        return [delta] if len(delta) else [], None
+        parts = _own_tables(workspace, statement, table, text)
+        chosen = (chosen_rows(workspace, statement, part, sql) for part, sql in parts)
+        return [delta for delta in chosen if len(delta)], None
     clauses = insert_clauses(text)
     deltas = candidate_rows(workspace, table, clauses)
     if clauses.conflict or clauses.ignore:
@@ -101,9 +103,30 @@ def _own_deltas(
     return deltas, clauses
 
 
-def _agree(table: Table, some: list[Delta], others: list[Delta]) -> bool:
+def _own_tables(
+    workspace: Workspace, statement: Statement, table: Table, text: SqlFragment
+) -> Iterator[tuple[Table, SqlFragment]]:
+    """Yields each table whose rows the statement reaches, with the statement aimed at it alone.
+
+    A row of an inheriting table has columns of its own, and must go back where it came from.
+    """
+    node = statement.target_node
+    assert node is not None
+    if not table.inheritors or node.args.get("only"):
+        yield table, text
+        return
+    alias = "" if node.alias else f" AS {target_alias(statement)}"
+    for part in (table, *map(workspace.schema.table, table.inheritors)):
+        # If a table that is left out has a matching row, the apply finds the count wrong.
+        if part and not part.hidden:
+            yield part, text.edited(replaced(node, workspace.writes.name(part) + alias))
+
+
+def _agree(workspace: Workspace, some: list[Delta], others: list[Delta]) -> bool:
     return len(some) == len(others) and all(
-        one.narrowed(table).agrees_with(other.narrowed(table))
+        one.narrowed(workspace.table(one.table)).agrees_with(
+            other.narrowed(workspace.table(other.table))
+        )
         for one, other in zip(some, others, strict=True)
     )
 

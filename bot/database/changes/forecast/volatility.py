@@ -4,9 +4,8 @@ import re
 
 from sqlglot.tokenizer_core import TokenType
 
-from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.schema import Column, Table, identity, triggers_on
+from bot.database.schema import Column
 from bot.database.sql.calls import VOLATILE_FUNCTIONS
 from bot.database.sql.fragment import SqlFragment
 from bot.i18n import _
@@ -29,9 +28,6 @@ _EARLIER_KEYS = frozenset(
 )
 _CLOCK = re.compile(
     r"(current_(date|time|timestamp)|now|curdate|getdate|date|datetime)(\((\d|'now')?\))?", re.I
-)
-_STAMP = re.compile(
-    "(last|date)?_?(updated?|modified|modify|changed|edited|touched)_?(at|on|date|time|ts)?", re.I
 )
 _CONSTANT = re.compile(
     r"""\(*(?:[-+]?[\d.]+(?:e[-+]?\d+)?|[nbx]?'(?:[^']|'')*'|true|false|null)\)*
@@ -75,14 +71,6 @@ def is_temporal(column: Column) -> bool:
     return column.type.lower().startswith(("date", "time", "smalldate"))
 
 
-def trigger_stamps(table: Table) -> tuple[str, ...]:
-    """Returns columns such as `updated_at`, which a trigger of the table is likely to set."""
-    if not triggers_on(table, Action.UPDATE):
-        return ()
-    named = (c for c in table.columns if _STAMP.fullmatch(c.name) and _may_hold_time(c))
-    return tuple(column.name for column in named if column.name not in identity(table))
-
-
 def require_deterministic(*fragments: SqlFragment) -> None:
     """Refuses clauses whose choice of rows could differ by the time of the approval."""
     for fragment in fragments:
@@ -93,11 +81,6 @@ def require_deterministic(*fragments: SqlFragment) -> None:
                     "Write literal values, such as a cut-off date."
                 ).format(name=name)
             )
-
-
-def _may_hold_time(column: Column) -> bool:
-    """Whether the type or name suggests a time. SQLite often stores one as text or a number."""
-    return is_temporal(column) or column.name.lower().endswith(("at", "time", "ts"))
 
 
 def _varies(fragment: SqlFragment, place: int) -> bool:

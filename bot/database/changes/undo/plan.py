@@ -7,8 +7,8 @@ from operator import eq
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import known_defaults
-from bot.database.changes.forecast.volatility import is_temporal, trigger_stamps
 from bot.database.changes.formats import Images, PlanStep
+from bot.database.changes.triggers.own_row import stamps
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
@@ -21,7 +21,6 @@ from bot.database.schema import (
     identity,
     key_of,
     names_of,
-    triggers_on,
 )
 from bot.i18n import _
 
@@ -36,20 +35,38 @@ def undo_steps(workspace: Workspace, images: Images) -> list[PlanStep]:
         for delta in deltas:
             _require_columns(workspace.table(delta.table), delta)
         for first, *allowed in _reversed_statement(workspace, deltas):
+            allowed += images.dependents if first.action is Action.DELETE else ()
             steps.append(PlanStep(_readable(workspace, first), [first, *allowed]))
     return steps
 
 
+def in_writing_order(workspace: Workspace, images: Sequence[Delta]) -> list[Delta]:
+    """Returns the writes that reverse these deletes and updates, parents before children.
+
+    An update keeps its whole rows, to be compared with the current ones.
+    """
+    deletes = [image for image in images if image.action is Action.DELETE]
+    deltas = [step[0] for step in _reinserts(workspace, deletes)]
+    for image in images:
+        if image.action is Action.UPDATE:
+            columns = _writable(workspace, workspace.table(image.table), image.assigned)
+            after = image.before.only(columns)
+            deltas.append(Delta(image.table, Action.UPDATE, image.after, after, columns))
+    return deltas
+
+
 def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterator[list[Delta]]:
     """Yields the deltas of each step that reverses one statement."""
-    for delta in deltas:
-        if delta.action is Action.INSERT:
-            yield [_removal(workspace, delta)]
+    inserts = [delta for delta in deltas if delta.action is Action.INSERT]
+    for name in reversed(_tables_parents_first(workspace, [delta.table for delta in inserts])):
+        yield from ([_removal(workspace, delta)] for delta in inserts if delta.table == name)
     yield from _reinserts(workspace, [delta for delta in deltas if delta.action is Action.DELETE])
     updates = [delta for delta in deltas if delta.action is Action.UPDATE]
+    # A table has several if some of the statement's rows were reached by a cascade as well.
     own = [delta for delta in updates if not delta.via]
-    if len(own) > 1:  # some of the statement's rows were reached by a cascade as well
-        updates = [_together(own), *(delta for delta in updates if delta.via)]
+    tables = dict.fromkeys(delta.table for delta in own)
+    merged = [_together([delta for delta in own if delta.table == name]) for name in tables]
+    updates = [*merged, *(delta for delta in updates if delta.via)]
     reverts = [_reverted(workspace, delta) for delta in updates]
     for revert in reverts:
         if revert.via != "CASCADE":  # the cascade reverts those rows with their parent
@@ -66,12 +83,15 @@ def _removal(workspace: Workspace, image: Delta) -> Delta:
     added = known_defaults(workspace, [c for c in table.columns if c.name not in rows.columns])
     if added.columns:
         rows = rows.beside(added.at([0] * len(rows.rows)))
-    stamps = tuple(name for name in trigger_stamps(table) if name in rows.columns)
-    return Delta(table.id, Action.DELETE, rows, trigger_owned=stamps)
+    return Delta(
+        table.id, Action.DELETE, rows, trigger_owned=_stamped(workspace, table, rows.columns)
+    )
 
 
 def _together(images: list[Delta]) -> Delta:
     """Merges several images of one update into one."""
+    if len(images) == 1:
+        return images[0]
     return replace(
         images[0],
         before=stacked([image.before for image in images]),
@@ -88,14 +108,7 @@ def _reinserts(workspace: Workspace, deletes: list[Delta]) -> Iterator[list[Delt
     names = dict.fromkeys(delta.table for delta in deletes)
     gone = {name: stacked([d.before for d in deletes if d.table == name]) for name in names}
     tables = {name: workspace.table(name) for name in gone}
-    parents = {
-        name: {key.parent for key in table.foreign_keys if key.parent in gone} - {name}
-        for name, table in tables.items()
-    }
-    try:
-        order = list(TopologicalSorter(parents).static_order())
-    except CycleError:
-        order = list(gone)  # the order in which the cascade reached them
+    order = _tables_parents_first(workspace, list(gone))
     postponed = []
     for place, name in enumerate(order):
         table = tables[name]
@@ -109,7 +122,7 @@ def _reinserts(workspace: Workspace, deletes: list[Delta]) -> Iterator[list[Delt
         runtime_values = {
             c.name: c.expression or "DEFAULT" for c in table.columns if c.name not in rows.columns
         }
-        trigger_owned = _stamped(table, Action.INSERT, rows.columns)
+        trigger_owned = _stamped(workspace, table, rows.columns)
         yield [
             Delta(
                 name,
@@ -120,6 +133,24 @@ def _reinserts(workspace: Workspace, deletes: list[Delta]) -> Iterator[list[Delt
             )
         ]
     yield from postponed
+
+
+def _tables_parents_first(workspace: Workspace, names: Sequence[TableName]) -> list[TableName]:
+    """Where the tables form a cycle, the given order stands: the one in which they were reached."""
+    roots = {name: workspace.table(name).root for name in names}
+    parents = {}
+    for name in roots:
+        keys = workspace.table(name).foreign_keys
+        referenced = (
+            {table.root for key in keys if (table := workspace.schema.table(key.parent))}
+            if len(roots) > 1
+            else set()
+        )
+        parents[name] = {other for other, root in roots.items() if root in referenced} - {name}
+    try:
+        return list(TopologicalSorter(parents).static_order())
+    except CycleError:
+        return list(roots)
 
 
 def _references_ahead(table: Table, rows: Frame, later: Sequence[TableName]) -> Names:
@@ -140,19 +171,20 @@ def _reverted(workspace: Workspace, image: Delta) -> Delta:
     table = workspace.table(image.table)
     writable = _writable(workspace, table, image.before.columns)
     assigned = tuple(name for name in image.assigned if name in writable)
-    stamps = {column.name for column in table.columns if column.auto_updated}
+    by_server = {column.name for column in table.columns if column.auto_updated}
     if key_of(table):  # a timestamp set beside other columns is treated as automatic
-        kept = stamps.union(trigger_stamps(table)).difference(key_of(table))
+        kept = stamps(workspace.dialect, table)
         assigned = tuple(name for name in assigned if name not in kept) or assigned
     along = tuple(
         name
         for name in writable
-        if name not in assigned and (name in stamps or (table.triggers and _differs(image, name)))
+        if name not in assigned
+        and (name in by_server or (table.triggers and _differs(image, name)))
     )
     written = assigned + along
     shown = identity(table) if key_of(table) else image.after.columns
     before, after = image.after.only(distinct(shown, written)), image.before.only(written)
-    trigger_owned = distinct(along, _stamped(table, Action.UPDATE, assigned))
+    trigger_owned = distinct(along, _stamped(workspace, table, assigned))
     return Delta(
         table.id, Action.UPDATE, before, after, assigned, trigger_owned=trigger_owned, via=image.via
     )
@@ -162,12 +194,10 @@ def _differs(image: Delta, name: str) -> bool:
     return not all(map(eq, image.before.pick((name,)), image.after.pick((name,))))
 
 
-def _stamped(table: Table, action: Action, names: Names) -> Names:
-    """Returns the columns that a trigger may set to the current time, whatever is written."""
-    if not triggers_on(table, action):
-        return ()
-    times = distinct((c.name for c in table.columns if is_temporal(c)), trigger_stamps(table))
-    return tuple(name for name in times if name in names and name not in key_of(table))
+def _stamped(workspace: Workspace, table: Table, names: Names) -> Names:
+    """Returns those of the columns that a trigger may give the time of the undo."""
+    kept = stamps(workspace.dialect, table) if table.triggers else ()
+    return tuple(name for name in kept if name in names)
 
 
 def _writable(workspace: Workspace, table: Table, names: Names) -> Names:

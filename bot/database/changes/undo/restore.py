@@ -19,13 +19,29 @@ from bot.database.schema import Table, identity, key_of, names_of
 from bot.i18n import _
 
 
+def forecast_restores(workspace: Workspace, steps: Sequence[PlanStep]) -> list[list[Delta]]:
+    """Forecasts all of an undo's steps, each as the earlier ones would leave the rows."""
+    forecasts = []
+    for step in steps:
+        forecasts.append(forecast_restore(workspace, step, steps))
+        workspace.earlier += forecasts[-1]
+    return forecasts
+
+
 def forecast_restore(
-    workspace: Workspace, step: PlanStep, steps: Sequence[PlanStep]
+    workspace: Workspace, step: PlanStep, steps: Sequence[PlanStep], guarded: bool = True
 ) -> list[Delta]:
-    """Returns a step's deltas on the current rows. Refuses it if a later change is in the way."""
+    """Returns a step's deltas on the current rows. Refuses it if a later change is in the way.
+
+    Unless `guarded`, the rows are taken as they are, and any that are gone are left out.
+    """
     wanted, *allowed = step.deltas
     table = workspace.table(wanted.table)
-    delta = wanted if wanted.action is Action.INSERT else _on_current_rows(workspace, table, wanted)
+    delta = wanted
+    if wanted.action is not Action.INSERT:
+        delta = _on_current_rows(workspace, table, wanted, guarded)
+    if not len(delta):
+        return [delta]
     taken = displaced_rows(workspace, table, delta)
     # Under a deferred constraint, two steps may swap their values.
     for other in (each.deltas[0] for each in steps if taken.rows):
@@ -102,15 +118,18 @@ def _keys(workspace: Workspace, table: Table, rows: Frame) -> Frame:
     )
 
 
-def _on_current_rows(workspace: Workspace, table: Table, wanted: Delta) -> Delta:
+def _on_current_rows(workspace: Workspace, table: Table, wanted: Delta, guarded: bool) -> Delta:
     """Returns the delta on whole current rows, refusing it if they were edited since."""
     found = workspace.current(table, wanted.before)
+    if not guarded and None in found:
+        wanted = wanted.at([place for place, row in enumerate(found) if row])
+        found = list(filter(None, found))
     blank = (None,) * len(table.columns)
     current = Frame(names_of(table), [row or blank for row in found])
     along = tuple(name for name in wanted.trigger_owned if name not in wanted.assigned)
-    guarded = tuple(name for name in wanted.before.columns if name not in along)
-    now, then = current.pick(guarded), wanted.before.pick(guarded)
-    if now != then or None in found:
+    checked = tuple(name for name in wanted.before.columns if name not in along)
+    now, then = current.pick(checked), wanted.before.pick(checked)
+    if guarded and (now != then or None in found):
         edited = [n for n, row in enumerate(found) if row is None or now[n] != then[n]]
         raise Refused(
             _(

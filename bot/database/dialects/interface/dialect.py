@@ -15,6 +15,7 @@ from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Connection, Fault, RowStream
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import Lexicon
+from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.writes import Writes
 from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.i18n import _
@@ -93,6 +94,8 @@ class Dialect(ABC):
     target_skips_alias: ClassVar[bool] = False  # a target may name an aliased item's table
     qualified_set_columns: ClassVar[bool] = False  # SET t.c means column c, not a field of t
     short_insert_rows: ClassVar[bool] = False  # a row may leave out the last columns
+    measures: ClassVar[bool] = False  # it has a `meter`
+    has_storage_engines: ClassVar[bool] = False  # an unknown table may be unable to roll back
     parent_collation_decides: ClassVar[bool] = False  # foreign keys use the parent's collation
     ctes_ignore_case = True  # `configure` finds out, where it depends on the server
     inspector: Inspector
@@ -175,7 +178,7 @@ class Dialect(ABC):
     def configure(self, connection: Connection, *, writes: bool) -> None:
         """Sets timeouts, and pins whatever would make the server read SQL unlike the parser."""
 
-    def start_clock(self, connection: Connection) -> None:  # noqa: B027
+    def start_clock(self, connection: Connection, seconds: float | None = None) -> None:  # noqa: B027
         """Restarts the statement timeout, on an engine that has none of its own."""
 
     @abstractmethod
@@ -194,6 +197,10 @@ class Dialect(ABC):
     @abstractmethod
     def writes(self, connection: Connection) -> Writes:
         """Creates the engine's `Writes` for one transaction on this connection."""
+
+    def meter(self, writes: Writes, scope: Scope) -> Meter | None:
+        """Starts measuring the write transaction. None on an engine that cannot be asked."""
+        return None
 
     @abstractmethod
     def fault(self, error: Exception) -> Fault:

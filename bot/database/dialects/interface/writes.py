@@ -2,8 +2,8 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any, ClassVar, Protocol
 
 from bot.database.dialects.interface.driver import Connection
@@ -27,7 +27,7 @@ class DialectBasics(Protocol):
 
     def sql_name(self, name: TableName) -> str: ...
 
-    def start_clock(self, connection: Connection) -> None: ...
+    def start_clock(self, connection: Connection, seconds: float | None = None) -> None: ...
 
 
 class Writes(ABC):
@@ -50,17 +50,48 @@ class Writes(ABC):
         self.connection = connection
         self.locking = False
         self.changed = 0  # rows written by `change`
+        self.timeout: float | None = None  # seconds for a statement, if not the usual limit
+        # A meter's hooks around each write. The first gets its SQL and its parameters.
+        self.before_write: Callable[[str, Sequence[object]], None] = lambda _sql, _values: None
+        self.after_write: Callable[[], None] = lambda: None
         self._bound: list[object] = []
 
     # The transaction
 
     @abstractmethod
-    def begin(self, tables: Sequence[TableName]) -> None:
-        """Starts the write transaction, and keeps these tables' definitions from changing."""
+    def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
+        """Starts the write transaction, and keeps these tables' definitions from changing.
+
+        `contended` says that an earlier try lost to other writers of a row that a trigger writes.
+        """
+
+    @contextmanager
+    def rehearsing(self, seconds: float) -> Iterator[None]:
+        """Shortens the statements' timeout, and waits for other processes' rehearsals to end."""
+        self.timeout = seconds
+        yield
+
+    def unmeasurable(self) -> str | None:
+        """Returns the reason if the server is set up so that triggers cannot be measured."""
+        return None
+
+    def next_key(self, table: Table, column: Column) -> int | None:
+        """Returns the least key whose insert would move a counter that no rollback moves back."""
+        return None
+
+    def matches_like_server(self, parent: Column, child: Column) -> bool:
+        """Whether `lookup` finds just the children that the server's own foreign key does."""
+        return True
 
     def before_commit(self) -> Sequence[str] | None:
-        """Runs deferred checks. Returns what `status` needs, or None if the engine has none."""
+        """Returns what `status` needs, or None if the engine keeps no status of transactions."""
         return None
+
+    def savepoint(self) -> None:
+        self.run("SAVEPOINT og_point")
+
+    def roll_back_to_savepoint(self) -> None:
+        self.run("ROLLBACK TO SAVEPOINT og_point")
 
     def commit(self) -> None:
         self.run("COMMIT")
@@ -107,7 +138,10 @@ class Writes(ABC):
 
     def write(self, sql: str) -> tuple[int, Sequence[Values]]:
         """Runs a write like `run`, with a count that leaves out the rows of triggers."""
-        return self.run(sql)
+        self.before_write(sql, ())
+        result = self.run(sql)
+        self.after_write()
+        return result
 
     def change(self, sql: str) -> None:
         """Runs one of an undo's writes, and adds its rows to `changed`."""
@@ -219,6 +253,7 @@ class Writes(ABC):
         return True
 
     def name(self, table: Table) -> str:
+        """Returns what stands for the table's own rows in a query, an UPDATE or a DELETE."""
         return self.dialect.sql_name(table.id)
 
     def ref(self, alias: str, name: str) -> str:

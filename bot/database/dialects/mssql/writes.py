@@ -17,7 +17,7 @@ class SQLServerWrites(Writes):
     encoding = SQLServerEncoding()
     batch_rows = 5_000
 
-    def begin(self, tables: Sequence[TableName]) -> None:
+    def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
         self.run("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE; BEGIN TRANSACTION")
 

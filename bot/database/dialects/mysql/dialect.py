@@ -26,9 +26,11 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import FILLER, OPENING
+from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mysql import functions
 from bot.database.dialects.mysql.inspector import LEXICON, SYSTEM_SCHEMAS, MySQLInspector
+from bot.database.dialects.mysql.meter import MySQLMeter
 from bot.database.dialects.mysql.writes import MySQLWrites
 from bot.database.errors import Refused
 from bot.database.values import MASK
@@ -83,6 +85,8 @@ class MySQL(Dialect):
         " Join text with CONCAT(). There is no FULL JOIN."
     )
     lexicon = LEXICON
+    measures = True
+    has_storage_engines = True
     error = pymysql.Error
     system_schemas = SYSTEM_SCHEMAS
     bare_words = frozenset(["utc_date", "utc_time", "utc_timestamp", "current_role"])
@@ -162,6 +166,10 @@ class MySQL(Dialect):
 
     def writes(self, connection: Connection) -> Writes:
         return MySQLWrites(self, connection)
+
+    def meter(self, writes: Writes, scope: Scope) -> Meter:
+        assert isinstance(writes, MySQLWrites)
+        return MySQLMeter(writes, scope)
 
     def fault(self, error: Exception) -> Fault:
         numbered = len(error.args) > 1 and isinstance(error.args[0], int)

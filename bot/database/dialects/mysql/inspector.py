@@ -45,8 +45,11 @@ _KEYS = f"""
 SELECT index_name, column_name FROM information_schema.statistics
 WHERE {_THIS_TABLE} AND non_unique = 0 ORDER BY index_name, seq_in_index"""
 _TRIGGERS = """
-SELECT trigger_name, lower(event_manipulation) FROM information_schema.triggers
+SELECT trigger_name, lower(event_manipulation), action_statement FROM information_schema.triggers
 WHERE event_object_schema = %s AND event_object_table = %s ORDER BY 1"""
+_ROUTINES = """
+SELECT lower(routine_name), routine_definition FROM information_schema.routines
+WHERE routine_schema = database()"""
 _CHILDREN = f"""
 SELECT DISTINCT referenced_table_schema, referenced_table_name, table_schema, table_name
 FROM information_schema.key_column_usage
@@ -112,8 +115,8 @@ class MySQLInspector(Inspector):
             referenced_by=tuple(self._referenced_by(connection, name)),
             checks=tuple(_CHECK.findall(definition)),
             triggers=tuple(
-                Trigger(trigger, frozenset(events.split(",")))
-                for trigger, events in rows(connection, _TRIGGERS, where)
+                Trigger(trigger, frozenset(events.split(",")), _with_routines(connection, body))
+                for trigger, events, body in rows(connection, _TRIGGERS, where)
             ),
             comment=None if is_view else comment or None,
             readable=bool(is_view or definition) and all("select" in row[-1] for row in columns),
@@ -134,6 +137,16 @@ class MySQLInspector(Inspector):
             if not definition:  # the key's rule is unknown, so assume that it cascades
                 yield ForeignKey(child, (), name, (), "CASCADE", "CASCADE")
             yield from (key for key in _foreign_keys(child, definition) if key.parent == name)
+
+
+def _with_routines(connection: Connection, body: str | None) -> str | None:
+    """Appends the bodies of the routines that a trigger calls. None if one cannot be read."""
+    routines = dict(rows(connection, _ROUTINES)) if body else {}
+    bodies = [body]
+    for text in bodies:
+        called = {name.lower() for name in re.findall(r"([\w$]+)`?\s*\(", text or "")}
+        bodies += [routines.pop(name) for name in sorted(called & routines.keys())]
+    return None if None in bodies else ";\n".join(map(str, bodies))
 
 
 def _definition(connection: Connection, name: TableName) -> str:

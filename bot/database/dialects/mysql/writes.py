@@ -27,7 +27,7 @@ class MySQLWrites(Writes):
     batch_bytes = 2_000_000  # a batch must fit one packet after being escaped twice
     _in_utc = False
 
-    def begin(self, tables: Sequence[TableName]) -> None:
+    def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
         self.connection.query("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
         self.connection.query("START TRANSACTION READ WRITE")
@@ -37,6 +37,27 @@ class MySQLWrites(Writes):
             except pymysql.ProgrammingError as error:
                 if error.args[0] != ER.NO_SUCH_TABLE:  # reported later, as a drift
                     raise
+
+    @contextmanager
+    def rehearsing(self, seconds: float) -> Iterator[None]:
+        mariadb = "MariaDB" in self.connection.get_server_info()
+        variable = "max_statement_time" if mariadb else "max_execution_time"
+        lock = "CONCAT('ordergate rehearsal ', MD5(database()))"
+        wait = f"SELECT GET_LOCK({lock}, @@innodb_lock_wait_timeout), @@{variable}"
+        ((locked, usual),) = self.run(wait)[1]
+        if not locked:
+            raise pymysql.OperationalError(ER.LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded")
+        try:
+            self.run(f"SET {variable} = {seconds if mariadb else round(seconds * 1000)}")
+            yield
+        finally:
+            self.connection.rollback()
+            self.run(f"SET {variable} = {usual}, @og_unlocked = RELEASE_LOCK({lock})")
+
+    def next_key(self, table: Table, column: Column) -> int | None:
+        """The counter itself may be higher, but MySQL reports only a cached value of it."""
+        largest = self.run(f"SELECT max({self.ref('', column.name)}) FROM {self.name(table)}")[1]
+        return int(largest[0][0] or 0) + 1
 
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
         with closing(SSCursor(self.connection)) as cursor:

@@ -10,6 +10,7 @@ import psycopg
 from sqlalchemy import URL, Engine
 from sqlglot.dialects.postgres import Postgres
 
+from bot.database.config import Limits
 from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
     Connection,
@@ -21,9 +22,11 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, OPENING, STRING, Lexicon
+from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql import functions, streaming
 from bot.database.dialects.postgresql.inspector import USER_TABLES, PostgreSQLInspector
+from bot.database.dialects.postgresql.meter import PostgreSQLMeter
 from bot.database.dialects.postgresql.writes import PostgreSQLWrites
 from bot.database.errors import Refused
 from bot.i18n import _
@@ -68,6 +71,7 @@ class PostgreSQL(Dialect):
         openers=rf"""['"]|{_WORD_START}{_DOLLARS}""",
         nested_comments=True,
     )
+    measures = True
     error = psycopg.Error
     system_schemas = frozenset(["pg_catalog", "information_schema", "pg_toast"])
     pseudo_columns = frozenset(["ctid", "xmin", "xmax", "tableoid"])
@@ -79,6 +83,10 @@ class PostgreSQL(Dialect):
     may_hold_store = True
     short_insert_rows = True
     inspector = PostgreSQLInspector()
+
+    def __init__(self, limits: Limits) -> None:
+        super().__init__(limits)
+        self._recently_written: dict[int, None] = {}
 
     def spelling(self, name: str, quoted: bool) -> str:
         folded = name if quoted else name.translate(_LOWER)
@@ -133,6 +141,10 @@ class PostgreSQL(Dialect):
 
     def writes(self, connection: Connection) -> Writes:
         return PostgreSQLWrites(self, connection, self.settings("SET LOCAL"))
+
+    def meter(self, writes: Writes, scope: Scope) -> Meter:
+        assert isinstance(writes, PostgreSQLWrites)
+        return PostgreSQLMeter(writes, scope, self._recently_written)
 
     def fault(self, error: Exception) -> Fault:
         if not isinstance(error, psycopg.Error) or not error.sqlstate:

@@ -5,7 +5,8 @@ from typing import Any
 
 from bot.database.dialects.interface.dialect import Inspector, current_minute
 from bot.database.dialects.interface.driver import Connection, rows
-from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName, Trigger
+from bot.database.dialects.postgresql.triggers import read_triggers
+from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName
 
 USER_TABLES = """pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'"""
@@ -21,7 +22,9 @@ SELECT sum(hashtext(xmin::text || oid::text)) FROM (
 _TABLE_STAMP = """
 SELECT concat(c.oid, ' ', c.xmin, pg_table_is_visible(c.oid),
   ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0),
-  ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = c.oid),
+  ARRAY(SELECT (t.xmin, (SELECT xmin FROM pg_proc WHERE oid = tgfoid AND NOT tgisinternal))
+    FROM pg_trigger t WHERE tgrelid = c.oid),
+  ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = c.oid),
   ARRAY(SELECT xmin FROM pg_constraint WHERE conrelid = c.oid),
   ARRAY(SELECT xmin FROM pg_index WHERE indrelid = c.oid),
   ARRAY(SELECT xmin FROM pg_rewrite WHERE ev_class = c.oid),
@@ -65,7 +68,7 @@ ORDER BY indexrelid"""
 # Through JSON, since the column exists only from version 15.
 _CLEARED = "translate(to_jsonb(k) ->> 'confdelsetcols', '[]', '{}')::int2[]"
 # Partitions repeat their parent's keys. Only the copies that are about this very table count.
-_FOREIGN_KEYS = f"""
+_CONSTRAINTS = f"""
 SELECT cn.nspname, c.relname, {_NAMES.format(numbers="k.conkey", table="k.conrelid")},
   pn.nspname, p.relname, {_NAMES.format(numbers="k.confkey", table="k.confrelid")},
   k.confdeltype, k.confupdtype, k.condeferred,
@@ -74,24 +77,30 @@ FROM pg_constraint k
   JOIN pg_class c ON c.oid = k.conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
   JOIN pg_class p ON p.oid = k.confrelid JOIN pg_namespace pn ON pn.oid = p.relnamespace
   LEFT JOIN pg_constraint original ON original.oid = k.conparentid
-WHERE k.contype = 'f' AND (
+WHERE k.contype = 'f'"""
+_OWN_REFERENCES = f"{_CONSTRAINTS} AND k.confrelid = %(id)s AND k.conparentid = 0 ORDER BY k.oid"
+_FOREIGN_KEYS = f"""{_CONSTRAINTS} AND (
   k.conrelid = %(id)s AND original.conrelid IS DISTINCT FROM k.conrelid
   OR k.confrelid = %(id)s AND original.confrelid IS DISTINCT FROM k.confrelid)
 ORDER BY k.oid"""
 _CHECKS = """
 SELECT pg_get_expr(conbin, conrelid, true) FROM pg_constraint
 WHERE conrelid = %s AND contype = 'c' ORDER BY conname"""
-# A change to a table reaches its partitions and child tables, and fires their triggers.
-_TRIGGERS = """
-WITH RECURSIVE family(id) AS (
-  SELECT %s::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
-SELECT tgname, tgtype::int FROM pg_trigger JOIN family ON tgrelid = id
-WHERE NOT tgisinternal AND tgenabled IN ('O', 'A')
-UNION SELECT rulename, CASE ev_type WHEN '3' THEN 4 WHEN '4' THEN 8 ELSE 16 END
-FROM pg_rewrite JOIN family ON ev_class = id WHERE ev_type <> '1' AND ev_enabled IN ('O', 'A')
-ORDER BY 1, 2"""
+_FAMILY = """
+WITH RECURSIVE up(id, depth) AS (SELECT %(id)s::oid, 0
+    UNION ALL SELECT inhparent, depth + 1 FROM pg_inherits JOIN up ON inhrelid = id),
+  down(id, depth) AS (SELECT %(id)s::oid, 0
+    UNION ALL SELECT inhrelid, depth - 1 FROM pg_inherits JOIN down ON inhparent = id)
+SELECT DISTINCT depth, n.nspname, c.relname, c.relispartition, c.oid::int8,
+  ARRAY(SELECT attname::text FROM pg_partitioned_table JOIN pg_attribute
+    ON attrelid = partrelid AND attnum > 0 AND (attnum = ANY (partattrs) OR 0 = ANY (partattrs))
+    WHERE partrelid = c.oid AND depth <= 0),
+  depth < 0 AND c.relispartition AND EXISTS (SELECT FROM pg_constraint
+    WHERE confrelid = c.oid AND conparentid = 0)
+FROM (TABLE up UNION TABLE down) family JOIN pg_class c ON c.oid = id
+  JOIN pg_namespace n ON n.oid = c.relnamespace
+ORDER BY 1, 2, 3"""
 
-_EVENTS = {4: "insert", 8: "delete", 16: "update"}
 _RULES = {"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
 
 
@@ -134,15 +143,29 @@ class PostgreSQLInspector(Inspector):
             foreign_keys=tuple(key for key in keys if key.child == name),
             referenced_by=tuple(key for key in keys if key.parent == name),
             checks=tuple(check for (check,) in rows(connection, _CHECKS, [oid])),
-            triggers=tuple(
-                Trigger(trigger, frozenset(event for bit, event in _EVENTS.items() if bits & bit))
-                for trigger, bits in rows(connection, _TRIGGERS, [oid])
-            ),
+            triggers=read_triggers(connection, oid),
             comment=comment,
             readable=readable,
             row_security=row_security,
             transactional=transactional,
+            **_family(connection, oid),
         )
+
+
+def _family(connection: Connection, oid: int) -> dict[str, Any]:
+    """The fields of a `Table` that have to do with partitioning and inheritance."""
+    family = rows(connection, _FAMILY, {"id": oid})
+    referenced = [row[4] for row in family if row[6]]
+    keys = [key for id in referenced for key in rows(connection, _OWN_REFERENCES, {"id": id})]
+    return {
+        "ancestors": tuple(dict.fromkeys(TableName(*r[1:3]) for r in family if r[0] > 0)),
+        "inheritors": tuple(
+            dict.fromkeys(TableName(*r[1:3]) for r in family if r[0] < 0 and not r[3])
+        ),
+        "is_partition": any(row[3] for row in family if row[0] == 0),
+        "partition_columns": tuple(dict.fromkeys(name for row in family for name in row[5])),
+        "partitions_referenced_by": tuple(_foreign_key(*row) for row in keys),
+    }
 
 
 def _column(row: tuple[Any, ...]) -> Column:

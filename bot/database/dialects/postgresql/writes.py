@@ -1,6 +1,7 @@
 """The write transaction and the SQL for changes on PostgreSQL."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from operator import itemgetter
 
@@ -17,7 +18,7 @@ from bot.database.frame import Frame, Values
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 from bot.i18n import _
 
-_BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ WRITE"
+_REHEARSAL_LOCK = 0x4F72_6452_6568
 # This value changes at a restart or crash recovery, after which a transaction id may be reused.
 _SERVER_RUN = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
   extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))"""
@@ -28,11 +29,18 @@ FROM pg_index WHERE indrelid = {}::regclass AND indisunique AND indisvalid
   AND (indpred IS NOT NULL OR indexprs IS NOT NULL) ORDER BY indexrelid"""
 
 
+def untracked() -> str:
+    return _("With track_counts off, PostgreSQL cannot measure what triggers write. Turn it on.")
+
+
 class PostgreSQLWrites(Writes):
     """Writes under REPEATABLE READ.
 
     Rows need no FOR UPDATE: a write fails with a serialization error if another transaction has
     touched its rows, or added children to them, since they were read.
+
+    A trigger that writes a busy row would fail in that way on every try. So a contended change runs
+    under READ COMMITTED, and the meter then checks each row against the version that it replaced.
     """
 
     encoding = PostgreSQLEncoding()
@@ -42,12 +50,17 @@ class PostgreSQLWrites(Writes):
     def __init__(self, dialect: DialectBasics, connection: Connection, set_local: str) -> None:
         """`set_local` holds the SET LOCAL statements with which each transaction starts."""
         super().__init__(dialect, connection)
-        self._set_local = set_local
+        self.set_local = set_local
+        self.read_committed = False
+        self._transaction: list[str] = []
+        self._snapshot = ""
 
-    def begin(self, tables: Sequence[TableName]) -> None:
+    def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
         names = ", ".join(map(self.dialect.sql_name, tables))
-        start = f"{_BEGIN}; {self._set_local}"
+        self.read_committed = contended
+        level = "READ COMMITTED" if contended else "REPEATABLE READ"
+        start = f"BEGIN ISOLATION LEVEL {level} READ WRITE; {self.set_local}"
         if not names:
             self.connection.execute(start)
             return
@@ -59,11 +72,50 @@ class PostgreSQLWrites(Writes):
         except errors.UndefinedTable:  # reported later, as a drift
             self.connection.execute(f"ROLLBACK; {start}")
 
-    def before_commit(self) -> Sequence[str]:
-        sql = f"SET CONSTRAINTS ALL IMMEDIATE; SELECT pg_current_xact_id()::text, {_SERVER_RUN}"
-        cursor = self.connection.execute(sql)
+    @contextmanager
+    def rehearsing(self, seconds: float) -> Iterator[None]:
+        timeout = f"SET LOCAL statement_timeout = {max(1, round(seconds * 1000))}"
+        self.connection.execute(f"SELECT pg_advisory_xact_lock({_REHEARSAL_LOCK}); {timeout}")
+        yield
+
+    def unmeasurable(self) -> str | None:
+        return None if self.run("SHOW track_counts")[1] == [("on",)] else untracked()
+
+    def matches_like_server(self, parent: Column, child: Column) -> bool:
+        """A foreign key compares by the parent's collation, and a lookup by the child's."""
+        return (parent.collation, base_type(parent) == "citext") == (
+            child.collation,
+            base_type(child) == "citext",
+        )
+
+    def run_deferred(self, query: str) -> list[Values]:
+        """Fires deferred triggers and checks, and runs the query in the same round trip."""
+        transaction = f"SELECT pg_current_xact_id()::text, {_SERVER_RUN}"
+        cursor = self.connection.execute(f"SET CONSTRAINTS ALL IMMEDIATE; {transaction}; {query}")
         cursor.nextset()
-        return list(cursor.fetchone())
+        self._transaction = list(cursor.fetchone())
+        cursor.nextset()
+        return list(cursor.fetchall())
+
+    def before_commit(self) -> Sequence[str]:
+        return self._transaction
+
+    @property
+    def transaction_id(self) -> int:
+        return int(self._transaction[0])
+
+    def snapshot(self) -> str:
+        """Exports the transaction's snapshot. The first call must come outside any savepoint."""
+        self._snapshot = self._snapshot or self.run("SELECT pg_export_snapshot()")[1][0][0]
+        return self._snapshot
+
+    def savepoint(self) -> None:
+        if not self.read_committed:
+            self.snapshot()
+        super().savepoint()
+
+    def name(self, table: Table) -> str:
+        return "ONLY " * bool(table.inheritors) + super().name(table)
 
     def status(self, transaction: Sequence[str]) -> tuple[Verdict, bool]:
         number, server_run = transaction
@@ -97,7 +149,7 @@ class PostgreSQLWrites(Writes):
         return f"VALUES ({'), ('.join(rows)})"  # a long UNION is slow to plan
 
     def other_indexes(self, table: Table) -> list[IndexDefinition]:
-        found = self.run(_OTHER_INDEXES.format(self.bind(self.name(table))))[1]
+        found = self.run(_OTHER_INDEXES.format(self.bind(self.dialect.sql_name(table.id))))[1]
         return [IndexDefinition(tuple(terms), where) for terms, where in found]
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
@@ -124,7 +176,7 @@ class PostgreSQLWrites(Writes):
         return f"ARRAY[{own}] IN (SELECT ARRAY[{given}] FROM {self._texts(rows)})"
 
     def insert(self, table: Table, values: Frame) -> None:
-        head = f"INSERT INTO {self.name(table)} ({self.column_list(values.columns)})"
+        head = f"INSERT INTO {self.dialect.sql_name(table.id)} ({self.column_list(values.columns)})"
         for rows in self.relations(table, values):
             self.change(f"{head} OVERRIDING SYSTEM VALUE SELECT * FROM {rows} j")
 

@@ -20,9 +20,11 @@ from bot.database.dialects.interface.driver import (
     rows,
     without_quoted,
 )
+from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.sqlite import functions
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
+from bot.database.dialects.sqlite.meter import SQLiteMeter
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.errors import Refused
 from bot.i18n import _
@@ -56,6 +58,7 @@ class SQLite(Dialect):
         " Dividing two integers drops the fraction."
     )
     lexicon = LEXICON
+    measures = True
     error = sqlite3.Error
     pseudo_columns = frozenset(["rowid", "oid", "_rowid_"])
     implicit_recursion = True
@@ -91,8 +94,8 @@ class SQLite(Dialect):
             connection.execute("PRAGMA query_only = ON")
             connection.set_authorizer(_authorize_read)
 
-    def start_clock(self, connection: Connection) -> None:
-        deadline = time.monotonic() + self.limits.statement_timeout
+    def start_clock(self, connection: Connection, seconds: float | None = None) -> None:
+        deadline = time.monotonic() + (seconds or self.limits.statement_timeout)
         connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
 
     def begin_reading(self, connection: Connection) -> None:
@@ -113,6 +116,10 @@ class SQLite(Dialect):
 
     def writes(self, connection: Connection) -> Writes:
         return SQLiteWrites(self, connection)
+
+    def meter(self, writes: Writes, scope: Scope) -> Meter:
+        assert isinstance(writes, SQLiteWrites)
+        return SQLiteMeter(writes, scope)
 
     def fault(self, error: Exception) -> Fault:
         code, message = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)

@@ -33,17 +33,17 @@ class SQLiteEncoding(Encoding):
 
     def conform(self, column: Column, values: list[Any]) -> list[Any]:
         """Applies the column's affinity, using a table in memory since no CAST does the same."""
-        affinity = _affinity(column.type)
-        odd = set(map(type, values)) - _KEPT[affinity] if affinity else None
+        kind = affinity(column.type)
+        odd = set(map(type, values)) - _KEPT[kind] if kind else None
         if not odd:
             return values
-        if odd == {float} and affinity == "NUMERIC":
+        if odd == {float} and kind == "NUMERIC":
             return [int(v) if type(v) is float and _is_whole(v) else v for v in values]
         # 1 and 1.0 are one key to Python, but two texts to SQLite.
         typed = list(zip(values, map(type, values), strict=True))
         asked = list(dict.fromkeys(typed))
         with closing(sqlite3.connect(":memory:")) as scratch:
-            scratch.execute(f"CREATE TABLE t (v {affinity})")
+            scratch.execute(f"CREATE TABLE t (v {kind})")
             scratch.executemany("INSERT INTO t VALUES (?)", (pair[:1] for pair in asked))
             answers = chain.from_iterable(scratch.execute("SELECT v FROM t ORDER BY rowid"))
             stored = dict(zip(asked, answers, strict=True))
@@ -60,7 +60,7 @@ def _is_whole(value: float) -> bool:
     return value.is_integer() and abs(value) < 2**63 - 1024
 
 
-def _affinity(declared: str) -> str | None:
+def affinity(declared: str) -> str | None:
     """Returns a declared type's affinity. INTEGER counts as NUMERIC, which stores values alike."""
     declared = declared.upper()
     if "INT" in declared:

@@ -195,8 +195,18 @@ def _foreign_keys(connection: Connection, table: str) -> Iterator[ForeignKey]:
 
 
 def _trigger(name: str, sql: str) -> Trigger:
-    event = re.search(r"(?i)\b(insert|update|delete)\b", LEXICON.outline(sql))
-    return Trigger(name, frozenset([event[1].lower()] if event else []))
+    outline = LEXICON.outline(sql)
+    event = re.search(r"(?is)\b(insert|update|delete)\b(?:\s+of\b(.*?)\bon\b)?", outline)
+    body = re.search(r"(?i)(?<!\.)\bbegin\b", outline)
+    if not (event and body):
+        return Trigger(name, frozenset())
+    columns = sql[slice(*event.span(2))].split(",") if event[2] else []
+    return Trigger(
+        name,
+        frozenset([event[1].lower()]),
+        source=sql[body.start() :],
+        columns=tuple(column.strip().strip("\"'`[]") for column in columns),
+    )
 
 
 def _definitions(sql: str) -> Iterator[str]:

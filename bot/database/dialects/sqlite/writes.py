@@ -6,7 +6,7 @@ from itertools import chain
 
 from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import Writes
-from bot.database.dialects.sqlite.encoding import SQLiteEncoding, fits_json
+from bot.database.dialects.sqlite.encoding import SQLiteEncoding, affinity, fits_json
 from bot.database.dialects.sqlite.inspector import parse_index
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
@@ -25,9 +25,13 @@ class SQLiteWrites(Writes):
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
 
-    def begin(self, tables: Sequence[TableName]) -> None:
+    def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
         self.connection.execute("BEGIN IMMEDIATE")
+
+    def matches_like_server(self, parent: Column, child: Column) -> bool:
+        """A foreign key converts the child's value to the parent's affinity; a lookup does not."""
+        return affinity(parent.type) == affinity(child.type)
 
     def refused_commit(self, error: Exception) -> bool:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
@@ -41,7 +45,8 @@ class SQLiteWrites(Writes):
         return "?".join(parts)
 
     def write(self, sql: str) -> tuple[int, Sequence[Values]]:
-        self.dialect.start_clock(self.connection)
+        self.dialect.start_clock(self.connection, self.timeout)
+        self.before_write(sql, ())
         rows = self.connection.execute(sql).fetchall()
         # The driver gives no count for a statement that starts with WITH.
         return self.connection.execute("SELECT changes()").fetchone()[0], rows
@@ -120,7 +125,9 @@ class SQLiteWrites(Writes):
 
     def _each(self, sql: str, frame: Frame) -> None:
         """Runs a statement once for each row of the frame, with foreign keys deferred."""
-        self.dialect.start_clock(self.connection)
+        self.dialect.start_clock(self.connection, self.timeout)
+        if frame.rows:
+            self.before_write(sql, frame.rows[0])
         self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
         self.changed += self.connection.executemany(sql, frame.rows).rowcount
 

@@ -127,11 +127,11 @@ def test_one_row_change_locks_only_its_row(shop):
 
 
 @pytest.mark.engines("sqlite", "postgresql", "mysql")
-def test_trigger_is_named_and_what_it_stores_goes_on_a_fresh_card(shop):
+def test_what_a_trigger_stores_goes_on_a_fresh_card(shop):
     add_trigger(shop, "UPDATE", "status", "upper(NEW.status)")
     gate = shop.gate()
     preview = gate.preview([SHIP])
-    assert "tidy" in preview.summary.warnings[0]
+    assert preview.summary.notes == ("A trigger sets status in these rows of orders.",)
     assert preview.summary.unseen_effects
     with pytest.raises(Drifted, match="trigger") as drift:
         apply(gate, preview)
@@ -303,7 +303,7 @@ def test_trigger_that_only_the_write_login_sees_goes_on_a_fresh_card(shop):
         with pytest.raises(Drifted, match="tidy") as drift:
             apply(gate, preview)
         fresh = gate.preview_again(preview.plan, drift.value.observed)
-        assert "tidy" in fresh.summary.warnings[0]
+        assert fresh.summary.notes == ("A trigger sets note in these rows of orders.",)
         apply(gate, fresh)
 
 

@@ -7,7 +7,7 @@ import pytest
 from bot.database.config import Exposure, Limits
 from bot.database.errors import Drifted, Refused
 from bot.database.values import MASK
-from tests.support.writing import apply, counts, exact_round_trip, round_trip, undo
+from tests.support.writing import apply, counts, exact_round_trip, rehearsed, round_trip, undo
 
 pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
@@ -113,10 +113,8 @@ def test_a_stamp_that_a_trigger_overrides_costs_one_fresh_card(jobs):
 def test_a_value_that_differs_at_every_try_is_shown_as_the_triggers(jobs):
     gate = jobs.gate()
     second = fresh_card(gate, gate.preview(["UPDATE jobs SET etag = 'mine' WHERE id = 1"]))
-    assert shown(second, "etag") not in ("mine", "(set by a trigger)")
-    third = fresh_card(gate, second)
-    assert shown(third, "etag") == "(set by a trigger)"
-    apply(gate, third)
+    assert shown(second, "etag") == "(set by a trigger)"
+    apply(gate, second)
     assert jobs.rows("SELECT version FROM jobs") == [(2,)]
 
 
@@ -124,7 +122,8 @@ def test_an_undo_that_a_trigger_overrides_applies_from_its_fresh_card(jobs):
     gate = jobs.gate()
     receipt = change(gate, "UPDATE jobs SET state = 'x', version = version + 1 WHERE id = 1")
     second = fresh_card(gate, gate.preview_undo(receipt.images))
-    assert shown(second, "version") == 3
+    assert shown(second, "version") == "(set by a trigger)"
+    assert "A trigger sets version, etag in jobs" in second.summary.warnings[-1]
     apply(gate, second)
     assert jobs.rows("SELECT state, version FROM jobs") == [("new", 3)]
 
@@ -301,8 +300,8 @@ def test_a_trigger_alters_the_row_of_another_statement(totals, statements):
 
 def test_anothers_edit_of_that_row_is_still_drift(totals):
     gate = totals.gate()
-    preview = gate.preview(ITEMS_THEN_ORDER)
-    undoing = gate.preview_undo(change(gate, *ORDER_THEN_ITEMS).images)
+    preview = rehearsed(gate, gate.preview(ITEMS_THEN_ORDER))
+    undoing = rehearsed(gate, gate.preview_undo(change(gate, *ORDER_THEN_ITEMS).images))
     totals.run("UPDATE orders SET total = 99")
     before = totals.snapshot()
     for stale in (preview, undoing):

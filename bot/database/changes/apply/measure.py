@@ -1,0 +1,198 @@
+"""Finds what a transaction wrote beyond the rows that its steps account for, and why."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from operator import ne
+
+from bot.database.changes.delta import MEASURED_CASCADE, MEASURED_INSTEAD, Delta, SideEffect
+from bot.database.changes.display import other_rows_changed
+from bot.database.changes.forecast.cascades import unshowable
+from bot.database.changes.forecast.exactness import uncertain_parents
+from bot.database.changes.net import deltas_of, net_of, update_of, with_rows_replaced
+from bot.database.changes.triggers.reach import Reach
+from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.meter import Excess, Meter, Tally
+from bot.database.effects import Action
+from bot.database.frame import Frame, Values, distinct
+from bot.database.schema import Table, TableName, foreign_key_actions, key_of, names_of
+
+
+@dataclass
+class Measurement:
+    """What a run wrote."""
+
+    images: list[list[Delta]]  # by step, with what triggers did to the same rows folded in
+    measured: list[Delta] = field(default_factory=list)  # other rows, to approve one by one
+    side_effects: list[SideEffect] = field(default_factory=list)
+
+
+def tally_of(workspace: Workspace, image: Delta) -> Tally:
+    table = workspace.table(image.table)
+    return Tally(table, image.action, len(image), partial(_altered, image), bool(image.via))
+
+
+def fold(table: Table, images: list[list[Delta]], update: Delta) -> Delta:
+    """Merges into the images those rows of an update that they also hold. Returns the other rows.
+
+    A row that a trigger changed after its last step ends as the trigger left it. One that a trigger
+    changed before its first step starts as it was before the transaction.
+    """
+    places = [
+        (s, n) for s, step in enumerate(images) for n, d in enumerate(step) if d.table == table.id
+    ]
+    pairs = list(zip(update.before.rows, update.after.rows, strict=True))
+    for side, order in (("after", reversed(places)), ("before", places)):
+        for step, place in order:
+            image = images[step][place].with_whole_rows()
+            frame: Frame = getattr(image, side)
+            held = set(frame.pick(names_of(table))) if frame.rows else set()
+            new = dict(pairs) if side == "after" else {after: before for before, after in pairs}
+            if new := {row: other for row, other in new.items() if row in held}:
+                rows = with_rows_replaced(frame, table, new)
+                image = (
+                    replace(image, after=rows) if side == "after" else replace(image, before=rows)
+                )
+                images[step][place] = _with_changed_columns(table, image)
+                pairs = [pair for pair in pairs if pair[side == "before"] not in new]
+    return update_of(table, pairs)
+
+
+def cascade_closure(workspace: Workspace, deltas: Sequence[Delta]) -> set[tuple[TableName, Action]]:
+    """Returns each table and action that foreign keys may lead to from these deltas."""
+    found: set[tuple[TableName, Action]] = set()
+    waiting = [(delta.table, delta.action) for delta in deltas]
+    while waiting:
+        name, action = waiting.pop()
+        table = workspace.schema.table(name)
+        for child, consequence in foreign_key_actions(table, action) if table else ():
+            root = (known.root if (known := workspace.schema.table(child)) else child, consequence)
+            if root not in found:
+                found.add(root)
+                waiting.append((child, consequence))
+    return found
+
+
+@dataclass(frozen=True)
+class Measurer:
+    workspace: Workspace
+    meter: Meter
+    reach: Reach
+    expected: Sequence[Delta]  # rows that were probably written, whose keys may spare a scan
+    unverified: Sequence[Delta]  # the forecasts of statements that did something else
+    illustrate: bool  # also read the rows that triggers insert
+
+    def measure(self, images: list[list[Delta]], tallies: Sequence[Tally]) -> Measurement:
+        """Raises Refused if rows that need approval cannot be shown, or are too many."""
+        result = Measurement([list(step) for step in images])
+        unnamed = None
+        for excess in self.meter.excess(tallies):
+            if excess.table is None:
+                unnamed = excess
+            else:
+                self._explain(excess, excess.table, result)
+        if unnamed:
+            found = [(d.action, len(d)) for d in result.measured]
+            found += [(effect.action, effect.count) for effect in result.side_effects]
+            left = unnamed.counts.copy()
+            for action, count in found:
+                left[action] -= count or left[action]
+            result.side_effects += [SideEffect(None, action, n) for action, n in (+left).items()]
+        return result
+
+    def _explain(self, excess: Excess, name: TableName, result: Measurement) -> None:
+        by_row = {a: n for a, n in excess.counts.items() if self._cause(name, a, result)}
+        if excess.counted:
+            self.workspace.require_room(sum(by_row.values()))
+        deltas = self._rows(excess, name, result, needed=bool(by_row))
+        if deltas is None:
+            if by_row:
+                raise unshowable()
+            if not excess.counts:  # the engine asked for our own rows to be checked again
+                raise other_rows_changed(self.workspace.table(name))
+            for action, count in excess.counts.items():
+                result.side_effects.append(SideEffect(name, action, count * excess.counted))
+            return
+        for delta in deltas:
+            if via := self._cause(name, delta.action, result):
+                self.workspace.count(len(delta))
+                result.measured.append(replace(delta, via=via))
+            else:
+                result.side_effects.append(SideEffect(name, delta.action, len(delta), delta))
+
+    def _rows(
+        self, excess: Excess, name: TableName, result: Measurement, needed: bool
+    ) -> list[Delta] | None:
+        """The table's rows that no image accounts for. None if they cannot be had."""
+        table = self.workspace.any_table(name)
+        only_inserts = set(excess.counts) == {Action.INSERT}
+        if not table or table.hidden or (only_inserts and not (needed or self.illustrate)):
+            return None
+        own = [d for step in result.images for d in step if self._root(d.table) == name]
+        versions = self.meter.versions(table, self._likely_keys(table, own))
+        if versions is None:
+            return None
+        net = Counter(versions.added)
+        net.subtract(versions.removed)
+        net.subtract(net_of(table, own))
+        deltas = deltas_of(table, net, excess.counts[Action.INSERT])
+        return [rest for delta in deltas if len(rest := self._beyond_own_rows(delta, own, result))]
+
+    def _beyond_own_rows(self, delta: Delta, own: Sequence[Delta], result: Measurement) -> Delta:
+        if delta.action is not Action.UPDATE:
+            return delta
+        whole = self.workspace.table(delta.table)
+        for name in dict.fromkeys(image.table for image in own):  # a partition, perhaps
+            table = self.workspace.table(name)
+            names = names_of(table)
+            part = replace(delta, before=delta.before.only(names), after=delta.after.only(names))
+            rest = fold(table, result.images, part)
+            pairs = zip(*(f.pick(names_of(whole)) for f in (rest.before, rest.after)), strict=True)
+            delta = update_of(whole, list(pairs))
+        return delta
+
+    def _cause(self, name: TableName, action: Action, result: Measurement) -> str | None:
+        """None for an ordinary trigger's doing. Anything unclear is approved row by row."""
+        own = [*(delta for step in result.images for delta in step), *self.unverified]
+        if (name, action) in cascade_closure(self.workspace, own):
+            # A trigger that names the table is the likelier cause, once the forecast was right.
+            by_trigger = action in self.reach.writes.get(name, ()) and not self.unverified
+            if not by_trigger or self.reach.has_rules or self._may_cascade_unseen(own):
+                return MEASURED_CASCADE
+        if self.unverified or self.reach.has_rules:
+            return MEASURED_INSTEAD
+        return None if self.reach.fired or self.reach.writes else MEASURED_CASCADE
+
+    def _may_cascade_unseen(self, own: Sequence[Delta]) -> bool:
+        return bool(uncertain_parents(self.workspace, own))
+
+    def _likely_keys(self, table: Table, own: Sequence[Delta]) -> Frame:
+        key = key_of(table)
+        deltas = [
+            d for d in (*own, *self.unverified, *self.expected) if self._root(d.table) == table.id
+        ]
+        return Frame(key, list(_keys(deltas, key)) if key else [])
+
+    def _root(self, name: TableName) -> TableName:
+        table = self.workspace.schema.table(name)
+        return table.root if table else name
+
+
+def _keys(deltas: Sequence[Delta], key: tuple[str, ...]) -> Iterator[Values]:
+    for frame in (frame for delta in deltas for frame in (delta.before, delta.after)):
+        if frame.rows and set(key).issubset(frame.columns):
+            yield from frame.pick(key)
+
+
+def _altered(image: Delta) -> int:
+    return sum(map(ne, image.before.pick(image.after.columns), image.after.rows))
+
+
+def _with_changed_columns(table: Table, image: Delta) -> Delta:
+    """Counts as set whatever differs in a table without triggers, so that an undo restores it."""
+    if image.action is not Action.UPDATE or table.triggers:
+        return image
+    written = (c.name for c in table.columns if not (c.generated or c.auto_updated))
+    changed = (n for n in written if image.before.pick((n,)) != image.after.pick((n,)))
+    return replace(image, assigned=distinct(image.assigned, changed))

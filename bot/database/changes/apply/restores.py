@@ -1,0 +1,143 @@
+"""Executes an undo: restores the change's own rows, and then those of its triggers if it may."""
+
+from dataclasses import replace
+
+from bot.database.changes.apply.execute import (
+    Compared,
+    PlanExecution,
+    Run,
+    StepRun,
+    stored_otherwise,
+)
+from bot.database.changes.apply.measure import Measurement, fold
+from bot.database.changes.apply.verify import WriteVerifier, match_planned
+from bot.database.changes.delta import Delta
+from bot.database.changes.formats import PlanStep
+from bot.database.changes.undo.put_back import is_applicable, put_back_deltas
+from bot.database.changes.undo.restore import (
+    as_written,
+    forecast_restore,
+    forecast_restores,
+    restore,
+)
+from bot.database.changes.undo.set_back import OwnRows
+from bot.database.changes.undo.trigger_limits import overwritten_warning, unrestorable
+from bot.database.dialects.interface.driver import FaultKind
+from bot.database.errors import Drifted, Failed
+from bot.database.schema import Names, TableName
+from bot.i18n import _
+
+
+class UndoExecution(PlanExecution):
+    _rows_stay = False
+    _inexact: dict[TableName, Names]
+
+    def run(self) -> Run:
+        self._inexact = {}
+        run = super().run()
+        for name, columns in self._inexact.items():
+            table = self.workspace.table(name)
+            known = {*self.plan.inexact.get(name, ()), *unrestorable(self.workspace, table)}
+            if not known.issuperset(columns):
+                run.differences.append(overwritten_warning(table, columns))
+        if self._rows_stay and not self.plan.rows_stay and self.plan.side_effects is not None:
+            run.differences.append(_("The rows that triggers changed can no longer be put back."))
+        run.plan = replace(run.plan, rows_stay=self._rows_stay, inexact=self._inexact)
+        run.written.images = [[*map(as_written, s[:1]), *s[1:]] for s in run.written.images]
+        return run
+
+    def run_steps(self) -> list[StepRun]:
+        # Triggers and unforeseen cascades may alter a later step's rows on the way. Such a plan is
+        # checked whole before its first write, when a row that differs is someone else's edit.
+        checked = bool(self.reach.fired or self.plan.rehearsed or self.options.rehearsal)
+        if checked:
+            forecasts = forecast_restores(self.workspace.afresh(), self.plan.steps)
+            for step, deltas in zip(self.plan.steps, forecasts, strict=True):
+                match_planned(self.workspace, step.deltas[1:], deltas[1:])
+        return [self._run_step(step, checked) for step in self.plan.steps]
+
+    def finish(self, steps: list[StepRun]) -> Measurement:
+        images = [step.images for step in steps]
+        if self.reach.fired or self.plan.measured:
+            self._set_back(steps, images)
+        written = self.measure(images)
+        undone = self.plan.undone_effects
+        if not (undone or written.side_effects):
+            return written
+        approved_to_stay = self.plan.rows_stay and not self.options.rehearsal
+        put_back = None if approved_to_stay else self._put_back(images, written)
+        self._rows_stay = put_back is None
+        return put_back or written
+
+    def planned_step(self, number: int, step: StepRun, images: list[Delta]) -> Compared:
+        wanted, *cascades = self.plan.steps[number].deltas
+        if not images or len(images[0]) != len(wanted):
+            return Compared([wanted, *cascades])
+        stored, as_shown = self.with_stored_values(wanted, images[0], wanted)
+        differences = [] if as_shown else [stored_otherwise(self.workspace, wanted)]
+        return Compared([stored, *cascades], differences)
+
+    def _run_step(self, step: PlanStep, checked: bool) -> StepRun:
+        workspace = self.workspace
+        deltas = forecast_restore(workspace, step, self.plan.steps, guarded=not checked)
+        if not checked:
+            match_planned(workspace, step.deltas[1:], deltas[1:])
+        if not len(deltas[0]):  # a cascade of an earlier step has done its work
+            return StepRun(step.sql, [], [])
+        verifier = WriteVerifier(workspace, deltas)
+        try:
+            restore(workspace, deltas[0])
+            images = verifier.images()
+        except Drifted:
+            if not self.reach.fired:
+                raise
+            words = _("This cannot be undone: a trigger of {table} cancels or alters the write.")
+            raise Failed(words.format(table=workspace.table(deltas[0].table).label)) from None
+        self.count(images)
+        return StepRun(step.sql, deltas, images)
+
+    def _set_back(self, steps: list[StepRun], images: list[list[Delta]]) -> None:
+        """Writes again the restored values that triggers have overwritten on the way."""
+        rows = OwnRows(self.workspace, [(step.forecast, step.images) for step in steps])
+        for repair in rows.repairs():
+            verifier = WriteVerifier(self.workspace, [repair])
+            restore(self.workspace, repair)
+            (image,) = verifier.images()
+            self.count([image])
+            self.reach.include(self.workspace, [repair])
+            rows.note(image)
+        self.suspect_triggers()
+        updates, self._inexact = rows.outcome()
+        for update in updates:
+            fold(self.workspace.table(update.table), images, update)
+
+    def _put_back(self, images: list[list[Delta]], written: Measurement) -> Measurement | None:
+        """Restores the rows that triggers touched in the change or in this undo, all or none."""
+        workspace, writes, meter = self.workspace, self.workspace.writes, self.meter
+        undone = self.plan.undone_effects
+        deltas = put_back_deltas(workspace, undone, written.side_effects)
+        if meter is None or deltas is None or not is_applicable(workspace, deltas):
+            return None
+        if not deltas:
+            return written
+        self.reach.include(workspace, deltas, as_triggers=True)
+        self.suspect_triggers()
+        mark, rows_left = meter.mark(), workspace.rows_left
+        writes.savepoint()
+        try:
+            for delta in deltas:
+                restore(workspace, delta)
+            workspace.rows_left += sum(map(len, written.measured))
+            after = self.measure(images)
+            # Putting them back may have fired triggers that made matters worse.
+            if put_back_deltas(workspace, undone, after.side_effects) == []:
+                return after
+        except Drifted:
+            pass
+        except workspace.dialect.error as error:
+            if workspace.dialect.fault(error).kind is not FaultKind.REJECTED:
+                raise
+        writes.roll_back_to_savepoint()
+        meter.rewind(mark)
+        workspace.rows_left = rows_left
+        return None

@@ -1,0 +1,146 @@
+"""Runs a plan in a write transaction that ends in COMMIT or, for a rehearsal, in ROLLBACK."""
+
+import logging
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TypeVar
+
+from bot.database.catalog.catalog import Catalog
+from bot.database.changes.apply.execute import Options, PlanExecution, Run
+from bot.database.changes.apply.receipt import receipt_of
+from bot.database.changes.apply.restores import UndoExecution
+from bot.database.changes.apply.statements import StatementExecution
+from bot.database.changes.formats import Plan
+from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.driver import FaultKind
+from bot.database.dialects.interface.meter import MeasureAgain
+from bot.database.dialects.interface.writes import Writes
+from bot.database.effects import Receipt
+from bot.database.errors import Drifted, Failed, InDoubt, Overtaken, Refused, Unavailable
+from bot.database.pool import Connections
+from bot.database.vetting import Vetter
+from bot.i18n import _
+
+logger = logging.getLogger(__name__)
+
+_TRIES = 15
+_REHEARSAL_SHARE = 1 / 3  # of an apply's statement timeout
+
+T = TypeVar("T")
+Ending = Callable[[PlanExecution, Run], T]
+
+
+class _TransactionConflict(Exception):
+    """A deadlock or a serialization failure. The whole transaction is worth another try."""
+
+
+class PlanRunner:
+    def __init__(self, connections: Connections, catalog: Catalog, vetter: Vetter) -> None:
+        self._connections = connections
+        self._dialect = connections.dialect
+        self._catalog = catalog
+        self._vetter = vetter
+        self._retrying = threading.Lock()
+        self._rehearsing = threading.Lock()
+        self._rehearsal_seconds = connections.limits.statement_timeout * _REHEARSAL_SHARE
+
+    def apply(self, plan: Plan, save: Callable[[Receipt], bool]) -> Receipt:
+        """Commits if the run did what the plan showed, and if `save` stores its receipt."""
+
+        def commit(execution: PlanExecution, run: Run) -> Receipt:
+            if run.differences:
+                raise Drifted(" ".join(run.differences), execution.observed(run.plan))
+            receipt = receipt_of(execution, run)
+            if not save(receipt):
+                raise Overtaken(_("Another worker has taken this change over."))
+            self._commit(execution)
+            return receipt
+
+        try:
+            return self._with_retries(plan, commit, rehearsal=False)
+        except Refused as refusal:
+            raise Failed(str(refusal)) from None
+
+    def rehearse(self, plan: Plan) -> Plan:
+        """Returns what the plan really does. Raises Refused if the database will not have it."""
+        if not self._rehearsing.acquire(timeout=self._rehearsal_seconds):
+            raise Unavailable(_("Another change is being rehearsed. Try again soon."))
+        try:
+            return self._with_retries(plan, lambda _execution, run: run.plan, rehearsal=True)
+        except Failed as failure:
+            raise Refused(str(failure)) from None
+        finally:
+            self._rehearsing.release()
+
+    def _with_retries(self, plan: Plan, end: Ending[T], rehearsal: bool) -> T:
+        conflicts, thorough = 0, False
+        while True:
+            try:
+                # Changes that collided go one at a time, or they would only collide again.
+                with self._retrying if conflicts else nullcontext():
+                    options = Options(rehearsal, thorough, self._second_connection)
+                    return self._run_once(plan, end, options, conflicts)
+            except MeasureAgain:
+                thorough = True
+            except _TransactionConflict as conflict:
+                conflicts += 1
+                if conflicts == _TRIES:
+                    raise Failed(str(conflict)) from None
+                logger.info("The change collided with another transaction; trying again")
+                time.sleep(random.uniform(0, min(0.01 * 2**conflicts, 0.5)))
+
+    def _run_once(self, plan: Plan, end: Ending[T], options: Options, conflicts: int) -> T:
+        """Whatever `end` does not commit is rolled back as the connection is returned."""
+        with self._connections.writing() as connection:
+            writes = self._dialect.writes(connection)
+            workspace = Workspace(
+                self._dialect, writes, self._catalog.at(connection), plan.triggers
+            )
+            execution = (
+                UndoExecution(workspace, plan, options)
+                if plan.undo
+                else StatementExecution(workspace, plan, options, self._vetter)
+            )
+            try:
+                writes.begin(list(plan.shapes), bool(conflicts) and any(plan.triggers.values()))
+                writes.use_zone(plan.zone)
+                with (
+                    writes.rehearsing(self._rehearsal_seconds)
+                    if options.rehearsal
+                    else nullcontext()
+                ):
+                    return end(execution, execution.run())
+            except self._dialect.error as error:
+                raise self._translated(error, execution) from None
+
+    def _commit(self, execution: PlanExecution) -> None:
+        writes = execution.workspace.writes
+        try:
+            writes.commit()
+        except self._dialect.error as error:
+            if writes.refused_commit(error):
+                raise Failed(execution.explain(error)) from None
+            raise InDoubt(_("The database did not answer the commit.")) from None
+
+    @contextmanager
+    def _second_connection(self) -> Iterator[Writes]:
+        with self._connections.observing() as connection:
+            yield self._dialect.writes(connection)
+
+    def _translated(self, error: Exception, execution: PlanExecution) -> Exception:
+        kind, rehearsal = self._dialect.fault(error).kind, execution.options.rehearsal
+        if kind is FaultKind.LOST:
+            return Unavailable(_("The connection to the database was lost. Nothing was committed."))
+        if kind is FaultKind.LOCKED and rehearsal:
+            return Unavailable(_("Other work in the database holds a lock. Try again soon."))
+        if kind is FaultKind.TIMEOUT:
+            seconds = (
+                self._rehearsal_seconds if rehearsal else self._dialect.limits.statement_timeout
+            )
+            words = _("The change timed out after {seconds:g} s and was rolled back.")
+            return (Unavailable if rehearsal else Failed)(words.format(seconds=round(seconds, 2)))
+        words = execution.explain(error)
+        return _TransactionConflict(words) if kind is FaultKind.CONFLICT else Failed(words)

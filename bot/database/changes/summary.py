@@ -1,0 +1,149 @@
+"""Sums a plan up for its card: the rows, what triggers do, and what an approver should know.
+
+It runs on the read connection, so a card shows only what the read login may see.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from bot.database.changes.delta import Delta, SideEffect
+from bot.database.changes.display import effects_of, side_effect_shown
+from bot.database.changes.forecast.cascades import unshowable
+from bot.database.changes.forecast.exactness import may_leave_trace, uncertain_parents
+from bot.database.changes.formats import Plan, dump_plan
+from bot.database.changes.triggers.own_row import set_by_triggers
+from bot.database.changes.triggers.reach import Reach, reach_of
+from bot.database.changes.undo.trigger_limits import (
+    overwritten_warning,
+    reversed_actions,
+    trigger_limits,
+    unrestorable,
+)
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action, Effect, Preview, Side, Summary
+from bot.database.schema import is_fully_visible
+from bot.i18n import _
+
+SLOW_SECONDS = 1.0
+
+
+def preview_of(workspace: Workspace, plan: Plan) -> Preview:
+    if not all(is_fully_visible(workspace.schema.table(d.table)) for d in plan.measured):
+        raise unshowable()
+    tables = [workspace.table(name) for name in plan.shapes]
+    reach = reach_of(workspace, plan.deltas, tables)
+    plan = replace(plan, side_effects=[_marked(workspace, e) for e in plan.side_effects or ()])
+    undo = reversed_actions(plan.deltas)
+    undo_is_uncertain = reach_of(workspace, undo).unforeseeable or uncertain_parents(
+        workspace, undo
+    )
+    summary = Summary(
+        tuple(step.sql for step in plan.steps),
+        effects_of(workspace, plan),
+        tuple(dict.fromkeys(_warnings(workspace, plan, reach))),
+        plan.plain_insert,
+        unseen_effects=bool(reach.fired or plan.needs_rehearsal or plan.measured)
+        or any(table.replaces_on_conflict for table in tables),
+        side_effects=tuple(_side_effects(workspace, plan)),
+        notes=tuple(dict.fromkeys(_notes(workspace, plan, reach))),
+        rehearsed=plan.rehearsed,
+        needs_rehearsal=plan.needs_rehearsal,
+        risky_rehearsal=not plan.rehearsed and may_leave_trace(workspace, plan.deltas, reach),
+        undo_needs_rehearsal=bool(undo_is_uncertain) and workspace.dialect.measures,
+    )
+    return Preview(summary, dump_plan(plan))
+
+
+def _marked(workspace: Workspace, effect: SideEffect) -> SideEffect:
+    table = effect.table and workspace.schema.table(effect.table)
+    return replace(effect, hidden=not table or table.hidden)
+
+
+def _side_effects(workspace: Workspace, plan: Plan) -> Iterator[Effect]:
+    puts_back = plan.undo and plan.rehearsed and not plan.rows_stay
+    for effect in plan.side_effects or ():
+        yield side_effect_shown(workspace, effect, Side.PUT_BACK if puts_back else Side.TRIGGER)
+    if plan.undo and plan.rows_stay and not plan.needs_rehearsal:
+        deleted = {
+            delta.table for delta in plan.deltas if delta.via and delta.action is Action.DELETE
+        }
+        for effect in plan.undone_effects or ():
+            if not (effect.action is Action.INSERT and effect.table in deleted):
+                yield side_effect_shown(workspace, _marked(workspace, effect), Side.STAYS)
+
+
+def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
+    if plan.needs_rehearsal and reach.unforeseeable:
+        yield _("These triggers may change other rows, or cancel the write: {names}.").format(
+            names=", ".join(reach.unforeseeable)
+        )
+    elif plan.needs_rehearsal and (parents := uncertain_parents(workspace, plan.deltas)):
+        yield _("A foreign key to {table} may reach rows that reading alone cannot find.").format(
+            table=parents[0].label
+        )
+    elif plan.needs_rehearsal:
+        yield _("Whether the rows that triggers changed can be put back is not known yet.")
+    for delta in plan.deltas:
+        table = workspace.table(delta.table)
+        columns = set_by_triggers(workspace.dialect, table, delta.action, delta.assigned or None)
+        if columns and delta.action is not Action.DELETE:
+            yield _("A trigger sets {columns} in these rows of {table}.").format(
+                columns=", ".join(columns), table=table.label
+            )
+    inserts = any(effect.action is Action.INSERT for effect in plan.side_effects or ())
+    if (
+        inserts
+        and not plan.undo
+        and any(e.action is not Action.INSERT for e in plan.side_effects or ())
+    ):
+        yield _("An undo will leave what the triggers did, since they also insert rows.")
+
+
+def _warnings(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
+    if not workspace.dialect.measures:
+        for table, trigger in reach.fired:
+            yield _(
+                "The trigger {name} of {table} will fire. This database cannot tell what it does "
+                "to other rows, so that is not shown, and an undo cannot reverse it."
+            ).format(name=trigger.name, table=table.label)
+    for delta in plan.deltas:
+        if delta.action is not Action.INSERT and not delta.via and _is_every_row(workspace, delta):
+            yield _("This touches every row of {table}.").format(
+                table=workspace.table(delta.table).label
+            )
+    if plan.seconds > SLOW_SECONDS:
+        yield _(
+            "Finding these rows was slow ({seconds:.1f} s). "
+            "Applying the change will hold locks for at least as long."
+        ).format(seconds=plan.seconds)
+    if plan.undo:
+        yield from _undo_warnings(workspace, plan, reach)
+    else:
+        yield from trigger_limits(workspace, plan.deltas, reach)
+        yield from _unread_rows(workspace, plan.side_effects or () if plan.rehearsed else ())
+
+
+def _undo_warnings(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
+    for delta in plan.deltas:
+        table = workspace.table(delta.table)
+        foreseen = unrestorable(workspace, table) if delta.action is Action.UPDATE else ()
+        if columns := plan.inexact.get(table.id, () if plan.rehearsed else foreseen):
+            yield overwritten_warning(table, columns)
+    original = reach_of(workspace, reversed_actions(plan.deltas))
+    if plan.undone_effects is None and original.writes:
+        yield _("What the original change's triggers did to other rows is not known, and stays.")
+
+
+def _unread_rows(workspace: Workspace, effects: Sequence[SideEffect]) -> Iterator[str]:
+    for effect in effects:
+        if effect.action is not Action.INSERT and effect.rows is None:
+            yield _(
+                "The rows that triggers change in {table} cannot be read, so an undo cannot "
+                "restore them."
+            ).format(table=side_effect_shown(workspace, effect, Side.TRIGGER).table)
+
+
+def _is_every_row(workspace: Workspace, delta: Delta) -> bool:
+    writes = workspace.writes
+    rows = writes.query("1 AS one", writes.name(workspace.table(delta.table)), len(delta) + 1)
+    return bool(workspace.select(f"SELECT count(*) FROM ({rows}) t")[0][0] == len(delta))

@@ -1,0 +1,1 @@
+"""What triggers may do, as far as their source tells."""

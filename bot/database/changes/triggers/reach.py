@@ -1,0 +1,127 @@
+"""Follows a change's triggers, and those that they fire in turn, to all that they may write."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from bot.database.changes.delta import Delta
+from bot.database.changes.triggers.own_row import fired_by, is_own_row
+from bot.database.changes.triggers.source import Behaviour, Write
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.schema import Names, Table, TableName, Trigger, foreign_key_actions
+
+_WRITES = (Action.INSERT, Action.UPDATE, Action.DELETE)
+
+Writes = dict[TableName | None, set[Action]]
+
+
+@dataclass
+class Reach:
+    """What a change's triggers may do to rows other than its own."""
+
+    fired: list[tuple[Table, Trigger]] = field(default_factory=list)
+    # By table, a partition under its root. None stands for tables that cannot be named.
+    writes: Writes = field(default_factory=lambda: defaultdict(set))
+    replaced: list[Table] = field(default_factory=list)  # tables in which REPLACE may delete
+    irreversible: list[Table] = field(default_factory=list)  # written, and unable to roll back
+    unforeseeable: list[str] = field(default_factory=list)  # triggers that need a rehearsal
+
+    @property
+    def has_rules(self) -> bool:
+        return any(trigger.instead for _table, trigger in self.fired)
+
+    def include(
+        self,
+        workspace: Workspace,
+        deltas: Iterable[Delta],
+        targets: Iterable[Table] = (),
+        as_triggers: bool = False,
+    ) -> None:
+        """Adds what these writes fire. With `as_triggers`, they count as triggers' own writes.
+
+        `targets` are tables that statements name. Their triggers fire for an inheriting row too.
+        """
+        walk = _Walk(workspace, self)
+        for delta in deltas:
+            table = workspace.table(delta.table)
+            if as_triggers:
+                walk.note(table, delta.action, delta.assigned or None)
+            for each in (table, *(t for t in targets if table.id in t.inheritors)):
+                walk.visit(each, delta.action, delta.assigned or None, direct=True)
+
+
+def reach_of(workspace: Workspace, deltas: Iterable[Delta], targets: Iterable[Table] = ()) -> Reach:
+    reach = Reach()
+    reach.include(workspace, deltas, targets)
+    return reach
+
+
+class _Walk:
+    def __init__(self, workspace: Workspace, reach: Reach) -> None:
+        self.reach = reach
+        self._workspace = workspace
+        self._dialect = workspace.dialect
+        self._seen: set[object] = set()
+
+    def visit(self, table: Table, action: Action, assigned: Names | None, direct: bool) -> None:
+        if not table.triggers or (table.id, action, assigned) in self._seen:
+            return
+        self._seen.add((table.id, action, assigned))
+        for trigger, behaviour in fired_by(self._dialect, table, action, assigned):
+            self._fire(table, trigger, behaviour, direct)
+        moves = assigned is None or not set(assigned).isdisjoint(table.partition_columns)
+        if action is Action.UPDATE and table.partition_columns and moves:
+            # A row that moves to another partition is deleted from one and inserted into the other.
+            self.visit(table, Action.DELETE, None, direct)
+            self.visit(table, Action.INSERT, None, direct)
+
+    def _fire(self, table: Table, trigger: Trigger, behaviour: Behaviour, direct: bool) -> None:
+        if (table, trigger) not in self.reach.fired:
+            self.reach.fired.append((table, trigger))
+        unforeseeable = behaviour.opaque or trigger.instead or (direct and behaviour.may_skip)
+        if behaviour.opaque:
+            self.reach.writes[None].update(_WRITES)
+        for write in behaviour.writes:
+            if direct and is_own_row(self._dialect, table, write):
+                self.visit(table, Action.UPDATE, tuple(write.sets), direct)
+            else:
+                unforeseeable |= self._follow(table, write)
+        if unforeseeable and trigger.name not in self.reach.unforeseeable:
+            self.reach.unforeseeable.append(trigger.name)
+
+    def _follow(self, source: Table, write: Write) -> bool:
+        """Notes a trigger's write. Returns whether it may do more than insert."""
+        targets = self._resolve(source, write.name)
+        if not targets or any(target.view is not None for target in targets):
+            self.reach.writes[None].update(_WRITES if targets else [write.action])
+            return bool(targets) or write.replaces or write.action is not Action.INSERT
+        replaced = [t for t in targets if write.replaces or t.replaces_on_conflict]
+        for target in targets:
+            self.note(target, write.action, tuple(write.sets) or None)
+        for target in replaced if write.action is not Action.DELETE else ():
+            self.reach.replaced += [target] if target not in self.reach.replaced else []
+            self.note(target, Action.DELETE, None)
+        return bool(replaced) or write.action is not Action.INSERT
+
+    def note(self, table: Table, action: Action, assigned: Names | None) -> None:
+        is_new = action not in self.reach.writes[table.root]
+        self.reach.writes[table.root].add(action)
+        if not table.transactional and table not in self.reach.irreversible:
+            self.reach.irreversible.append(table)
+        self.visit(table, action, assigned, direct=False)
+        if is_new:
+            others = [(name, action) for name in table.inheritors if action is not Action.INSERT]
+            for name, consequence in (*foreign_key_actions(table, action), *others):
+                if child := self._workspace.any_table(name):
+                    self.note(child, consequence, None)
+
+    def _resolve(self, source: Table, name: Names) -> list[Table]:
+        """The tables that a name in a trigger of `source` may mean, hidden ones too."""
+        schema = self._workspace.schema
+        found = schema.matching(".".join(name[-2:]))
+        beside = [table for table in found if table.id.schema == source.id.schema]
+        # MySQL's listing leaves out other databases, which the login may still be able to see.
+        elsewhere = [] if found or len(name) < 2 else [schema.table(TableName(*name[-2:]))]
+        names = [table.id for table in filter(None, beside or found or elsewhere)]
+        return list(filter(None, map(self._workspace.any_table, names)))

@@ -1,0 +1,118 @@
+"""Follows the rows that an undo restores, to set back what triggers overwrite on the way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bot.database.changes.delta import Delta
+from bot.database.changes.net import update_of
+from bot.database.changes.triggers.own_row import stamps
+from bot.database.changes.undo.trigger_limits import unrestorable
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.frame import Frame, Values
+from bot.database.schema import Names, Table, TableName, key_of, names_of
+
+
+@dataclass
+class _Row:
+    image: Values  # as its last step left it
+    wanted: dict[str, Any]
+    inserted: bool
+    now: Values = ()
+
+
+class OwnRows:
+    """Build it once every step has run. `steps` are each step's forecast and images."""
+
+    def __init__(
+        self, workspace: Workspace, steps: Sequence[tuple[Sequence[Delta], Sequence[Delta]]]
+    ) -> None:
+        self._workspace = workspace
+        self._rows: dict[TableName, dict[object, _Row]] = {}
+        for deltas, images in steps:
+            for delta, image in zip(deltas, images, strict=True):
+                self._follow(workspace.table(delta.table), delta, image.with_whole_rows())
+        self._read()
+
+    def repairs(self) -> Iterator[Delta]:
+        """Yields the updates that would restore what differs, children before their parents.
+
+        A child's trigger may write its parent, as an order's line does the order's total.
+        """
+        for name in reversed(list(self._rows)):
+            table = self._workspace.table(name)
+            self._read()
+            futile = set(unrestorable(self._workspace, table))
+            wrong = [
+                row
+                for row in self._rows[name].values()
+                if set(self._differing(table, row)) - (set() if row.inserted else futile)
+            ]
+            if wrong:
+                yield self._repair(table, wrong)
+
+    def note(self, image: Delta) -> None:
+        """Takes in a repair's result, which is all that is known of a row without a key."""
+        after = dict(zip(image.before.rows, image.with_whole_rows().after.rows, strict=True))
+        for row in self._rows[image.table].values():
+            row.now = after.get(row.now, row.now)
+
+    def outcome(self) -> tuple[list[Delta], dict[TableName, Names]]:
+        """Returns how the rows have moved since their steps, and the columns still not restored."""
+        self._read()
+        updates, inexact = [], {}
+        for name, rows in self._rows.items():
+            table = self._workspace.table(name)
+            if moved := [(row.image, row.now) for row in rows.values() if row.image != row.now]:
+                updates.append(update_of(table, moved))
+            if wrong := {column for row in rows.values() for column in self._differing(table, row)}:
+                inexact[name] = tuple(column for column in names_of(table) if column in wrong)
+        return updates, inexact
+
+    def _follow(self, table: Table, delta: Delta, image: Delta) -> None:
+        rows, names, key = self._rows.setdefault(table.id, {}), names_of(table), key_of(table)
+        earlier: Sequence[_Row | None] = [None] * len(delta)
+        if delta.before.rows and key:
+            earlier = [rows.pop(values, None) for values in delta.before.pick(key)]
+        if delta.action is Action.DELETE:
+            return
+        after = image.after.only(names)
+        for place, (old, wanted) in enumerate(zip(earlier, delta.after.rows, strict=True)):
+            values = (old.wanted if old else {}) | dict(
+                zip(delta.after.columns, wanted, strict=True)
+            )
+            inserted = delta.action is Action.INSERT or bool(old and old.inserted)
+            identity = after.pick(key)[place] if key else object()
+            rows[identity] = _Row(after.rows[place], values, inserted, after.rows[place])
+
+    def _read(self) -> None:
+        for name, rows in self._rows.items():
+            table = self._workspace.table(name)
+            if key_of(table) and rows:
+                like = Frame(names_of(table), [row.image for row in rows.values()])
+                for row, now in zip(
+                    rows.values(), self._workspace.current(table, like), strict=True
+                ):
+                    row.now = now or row.now
+
+    def _differing(self, table: Table, row: _Row) -> list[str]:
+        now = dict(zip(names_of(table), row.now, strict=True))
+        wrong = [name for name, value in row.wanted.items() if now[name] != value]
+        kept = stamps(self._workspace.dialect, table) if wrong else ()
+        return [name for name in wrong if name not in kept]
+
+    def _repair(self, table: Table, rows: list[_Row]) -> Delta:
+        names = names_of(table)
+        wrong = {name for row in rows for name in self._differing(table, row)}
+        # Setting a column that the server stamps keeps it from being stamped.
+        wrong.update(column.name for column in table.columns if column.auto_updated)
+        columns = tuple(
+            c.name
+            for c in table.columns
+            if c.name in wrong and self._workspace.writes.is_writable(c)
+        )
+        before = Frame(names, [row.now for row in rows])
+        wanted = [dict(zip(names, row.now, strict=True)) | row.wanted for row in rows]
+        after = Frame(columns, [tuple(values[name] for name in columns) for values in wanted])
+        return Delta(table.id, Action.UPDATE, before, after, columns)

@@ -1,0 +1,71 @@
+"""How triggers may keep an undo from restoring a change's rows, as far as their source tells."""
+
+from collections.abc import Iterator, Sequence
+
+from bot.database.changes.delta import Delta
+from bot.database.changes.triggers.own_row import fired_by, stamps, varying_columns
+from bot.database.changes.triggers.reach import Reach
+from bot.database.changes.workspace import Workspace
+from bot.database.effects import Action
+from bot.database.schema import WRITING_RULES, ForeignKey, Names, Table
+from bot.i18n import _
+
+_REVERSE = {
+    Action.INSERT: Action.DELETE,
+    Action.UPDATE: Action.UPDATE,
+    Action.DELETE: Action.INSERT,
+}
+
+
+def reversed_actions(deltas: Sequence[Delta]) -> list[Delta]:
+    """Returns deltas without rows that do what the undo of these would."""
+    return [Delta(d.table, _REVERSE[d.action], assigned=d.assigned) for d in deltas]
+
+
+def trigger_limits(workspace: Workspace, deltas: Sequence[Delta], reach: Reach) -> Iterator[str]:
+    """Yields a warning for each way in which triggers may stand in the undo's way."""
+    for undo in reversed_actions(deltas):
+        table = workspace.table(undo.table)
+        for trigger, does in fired_by(workspace.dialect, table, undo.action, undo.assigned):
+            if does.may_raise or does.may_skip or trigger.instead:
+                yield _("The trigger {name} of {table} may refuse an undo.").format(
+                    name=trigger.name, table=table.label
+                )
+        if columns := _overwritten(workspace, table, undo.action):
+            yield overwritten_warning(table, columns)
+        if undo.action is Action.DELETE and any(blocking_keys(table, reach)):
+            yield blocked_warning(table)
+
+
+def unrestorable(workspace: Workspace, table: Table) -> Names:
+    """Returns the columns, other than stamps, that an update trigger overwrites whatever is set."""
+    kept = stamps(workspace.dialect, table)
+    varying = varying_columns(workspace.dialect, table, Action.UPDATE)
+    return tuple(name for name in varying if name not in kept)
+
+
+def blocking_keys(table: Table, reach: Reach) -> Iterator[ForeignKey]:
+    """Yields the keys by which a trigger's inserts would keep new rows from being deleted."""
+    for key in table.referenced_by:
+        if key.on_delete not in WRITING_RULES and Action.INSERT in reach.writes.get(key.child, ()):
+            yield key
+
+
+def overwritten_warning(table: Table, columns: Names) -> str:
+    return _("A trigger sets {columns} in {table}, so an undo may not restore that.").format(
+        columns=", ".join(columns), table=table.label
+    )
+
+
+def blocked_warning(table: Table) -> str:
+    return _(
+        "This cannot be undone once a trigger has added rows that refer to the new rows of {table}."
+    ).format(table=table.label)
+
+
+def _overwritten(workspace: Workspace, table: Table, action: Action) -> Names:
+    """An update sets back what an insert trigger overwrites, unless it is overwritten too."""
+    if action is Action.DELETE:
+        return ()
+    on_insert = varying_columns(workspace.dialect, table, Action.INSERT)
+    return unrestorable(workspace, table) if action is Action.UPDATE or on_insert else ()

@@ -1,0 +1,154 @@
+"""Measures a MySQL or MariaDB transaction by its handler counters, and finds its rows by checksums.
+
+The counters count a trigger's rows, but name no table and miss the rows of cascades.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+import pymysql
+
+from bot.database.dialects.interface.meter import Counts, Excess, Meter, Scope, Tally, Versions
+from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.mysql.writes import MySQLWrites
+from bot.database.effects import Action
+from bot.database.errors import Unavailable
+from bot.database.frame import Frame, Values
+from bot.database.schema import Table, columns_of, key_of
+
+_COUNTERS = {
+    "Handler_write": Action.INSERT,
+    "Handler_update": Action.UPDATE,
+    "Handler_delete": Action.DELETE,
+}
+_BUCKETS = 4096
+_MOST_COMPARED = 200_000  # rows in the buckets that differ
+
+
+class MySQLMeter(Meter):
+    def __init__(self, writes: MySQLWrites, scope: Scope) -> None:
+        super().__init__(scope)
+        self._writes = writes
+        self._mariadb = "MariaDB" in writes.connection.get_server_info()
+        self._counted: Counts = Counter()
+        self._before: Counts = Counter()
+        # MySQL also counts the rows of its temporary tables, so our own queries are left out.
+        writes.before_write = self._start_counting
+        writes.after_write = self._stop_counting
+
+    def excess(self, tallies: Sequence[Tally]) -> list[Excess]:
+        counts = self._counted.copy()
+        for tally in tallies:
+            if not tally.cascade:  # an update that alters no value is not counted
+                counts[tally.action] -= (
+                    tally.altered() if tally.action is Action.UPDATE else tally.rows
+                )
+        counts = +counts
+        suspects = dict(self.scope.suspects)
+        if counts and None not in suspects and not self._sees_triggers():
+            suspects[None] = {Action.UPDATE, Action.DELETE}
+            if self._mariadb and not self.scope.thorough:
+                suspects[None].add(Action.INSERT)
+        alone = len(suspects) == 1 and self._mariadb
+        found = []
+        for table, actions in suspects.items():
+            # A trigger's update or delete may cascade into a table with any action.
+            cascades = table is not None and (counts[Action.UPDATE] or counts[Action.DELETE])
+            own = Counter(
+                {a: counts[a] or int(bool(cascades) and a is not Action.INSERT) for a in actions}
+            )
+            if +own:
+                found.append(Excess(table, +own, counted=alone or table is None))
+        return found
+
+    def versions(self, table: Table, likely: Frame) -> Versions | None:
+        """Finds the uncommitted rows without locks, and then reads only those with locks.
+
+        A scan on our own connection would lock the whole table, so a keyless one gives None.
+        """
+        if not key_of(table):
+            return None
+        try:
+            with self.scope.second_connection() as other:
+                keys = self._uncommitted_keys(other, table)
+                if keys is None or len(keys) > self.scope.max_rows:
+                    return None
+                # We now hold these rows' locks, so any difference between the two is our own.
+                added = Counter(_rows(self._writes, table, keys))
+                removed = Counter(_rows(other, table, keys))
+        except Unavailable:
+            return None
+        except pymysql.Error as error:
+            if error.args[:1] == (1213,):  # a deadlock has ended the transaction
+                raise
+            return None
+        return Versions(list((removed - added).elements()), list((added - removed).elements()))
+
+    def _uncommitted_keys(self, other: Writes, table: Table) -> list[Values] | None:
+        """The keys of the rows that differ between a dirty read and a committed one."""
+        key = other.exact_list("t", columns_of(table, key_of(table)))
+        values = (
+            f"CRC32({sql})"
+            for sql in other.exact_columns(table, tuple(c.name for c in table.columns))
+        )
+        checksum = f"""CRC32(CONCAT_WS(',', {", ".join(f"IFNULL({sql}, '')" for sql in values)}))"""
+        parts = (f"CRC32({sql})" for sql in other.exact_columns(table, key_of(table)))
+        bucket = f"MOD({' + '.join(parts)}, {_BUCKETS})"
+        source = f"{other.name(table)} t"
+        sums = f"{bucket}, COUNT(*), SUM({checksum}) FROM {source} GROUP BY 1"
+        dirty, committed = self._both_ways(other, sums)
+        buckets = ", ".join(map(str, {row[0] for row in dirty ^ committed}))
+        if not buckets:
+            return []
+        listing = f"{checksum}, {key} FROM {source} WHERE {bucket} IN ({buckets})"
+        dirty, committed = self._both_ways(other, f"{listing} LIMIT {_MOST_COMPARED}")
+        if _MOST_COMPARED in (len(dirty), len(committed)):
+            return None
+        return list({row[1:] for row in dirty ^ committed})
+
+    def _both_ways(self, other: Writes, query: str) -> list[set[Values]]:
+        found = []
+        for level in ("READ UNCOMMITTED", "READ COMMITTED"):
+            other.run(f"SET TRANSACTION ISOLATION LEVEL {level}")
+            seconds = self.seconds_left()
+            if self._mariadb:
+                head = f"SET STATEMENT max_statement_time = {seconds:f} FOR SELECT"
+            else:
+                head = f"SELECT /*+ MAX_EXECUTION_TIME({round(seconds * 1000)}) */"
+            other.run("START TRANSACTION READ ONLY")
+            try:
+                found.append(set(other.run(f"{head} {query}")[1]))
+            finally:
+                other.run("ROLLBACK")
+        return found
+
+    def _sees_triggers(self) -> bool:
+        """Whether this login's grants let it see the triggers of every table that it wrote."""
+        grants = "\n".join(row[0] for row in self._writes.run("SHOW GRANTS")[1]).replace("\\", "")
+
+        def granted(table: Table) -> bool:
+            schema, name = (re.escape(f"`{part}`") for part in (table.id.schema, table.id.name))
+            place = rf"(\*\.\*|{schema}\.(\*|{name}))"
+            return bool(re.search(rf"(TRIGGER|ALL PRIVILEGES).* ON {place} TO", grants))
+
+        return all(map(granted, self.scope.tables))
+
+    def _start_counting(self, *_statement: object) -> None:
+        self._before = self._read_counters()
+
+    def _stop_counting(self) -> None:
+        self._counted += self._read_counters() - self._before
+
+    def _read_counters(self) -> Counts:
+        rows = self._writes.run("SHOW SESSION STATUS LIKE 'Handler\\_%e'")[1]
+        return Counter({_COUNTERS[name]: int(value) for name, value in rows if name in _COUNTERS})
+
+
+def _rows(writes: Writes, table: Table, keys: list[Values]) -> list[Values]:
+    """Reads rows by key. With no FOR UPDATE, since the login may only be allowed to read them."""
+    key, items = key_of(table), writes.exact_list("t", table.columns)
+    sources = (
+        writes.lookup(table, columns_of(table, key), key, part) for part in writes.batches(keys)
+    )
+    return [row for source in sources for row in writes.run(f"SELECT {items} FROM {source}")[1]]
