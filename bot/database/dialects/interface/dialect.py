@@ -15,6 +15,7 @@ from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Connection, Fault, RowStream
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import Lexicon
+from bot.database.dialects.interface.routing import tenant_of
 from bot.database.dialects.interface.writes import Writes
 from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.i18n import _
@@ -166,7 +167,9 @@ class Dialect(ABC):
         """Returns a text that identifies the database, whichever login is used."""
         host = url.query.get("host") or url.query.get("unix_socket") or url.host or "localhost"
         port = url.port or url.query.get("port") or self.default_port
-        return f"{self.name}://{str(host).lower()}:{port}/{url.database or url.username}"
+        address = f"{self.name}://{str(host).lower()}:{port}/{url.database or url.username}"
+        tenant = tenant_of(url, str(host).lower())
+        return f"{address}#{tenant}" if tenant else address
 
     def check_url(self, url: URL) -> None:  # noqa: B027
         """Refuses a URL that names no database."""
