@@ -120,18 +120,18 @@ class Writer:
                 status, certain = writes.status(applied.transaction or ())
                 if certain:
                     return status
-                if status is Verdict.UNKNOWN and age_seconds > TRUSTED_SECONDS:
-                    return status
+                # A status that is not certain counts for nothing: a restart may have reused the id.
+                if age_seconds > TRUSTED_SECONDS:
+                    return Verdict.UNKNOWN
                 writes.begin([])
                 writes.use_zone(applied.zone)
-                verdict = judge_by_rows(self._workspace(writes), applied)
+                return judge_by_rows(self._workspace(writes), applied)
             except self._dialect.error as error:
+                if self._dialect.fault(error).kind is FaultKind.REJECTED:
+                    return Verdict.UNKNOWN  # asking again would only hold up later changes
                 raise Unavailable(
                     _("The database cannot tell yet whether the change was committed.")
                 ) from error
-        if status is Verdict.COMMITTED:  # not certain: a restart may have reused the id
-            return Verdict.UNKNOWN if verdict is Verdict.ROLLED_BACK else status
-        return verdict
 
     def _apply_once(self, plan: Plan, save: Callable[[Receipt], bool]) -> Receipt:
         """Runs the plan in one transaction, saves the receipt, and commits."""

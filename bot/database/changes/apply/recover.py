@@ -1,7 +1,13 @@
-"""Decides from the rows whether a change whose COMMIT got no answer was committed."""
+"""Looks in the rows for proof that a change whose COMMIT got no answer was committed.
+
+Rows never prove a rollback, since an application may have consumed or reset what was committed.
+Nor does a row that is gone or has a new value prove a commit: applications delete rows, set
+statuses and step counters by themselves. The only proof is a new row with all of its values.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
+from enum import Enum, auto
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Images
@@ -13,7 +19,13 @@ from bot.database.schema import Table, TableName, key_of, names_of
 # Rows count as evidence only for this long, since others may change them too.
 TRUSTED_SECONDS = 300
 
-_EITHER = {Verdict.COMMITTED, Verdict.ROLLED_BACK}
+
+class _Evidence(Enum):
+    """What one table's rows say of a commit."""
+
+    AGAINST = auto()  # they are not as the change left them, or cannot be compared
+    FITS = auto()  # they are, but another writer could have left them so
+    PROOF = auto()
 
 
 def count_duplicates(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> list[Delta]:
@@ -29,55 +41,73 @@ def count_duplicates(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> 
 
 
 def judge_by_rows(workspace: Workspace, images: Images) -> Verdict:
-    """Compares the current rows with the images before and after the change.
+    """Returns COMMITTED if some rows prove it and none speak against it, and otherwise UNKNOWN.
 
-    The workspace's reads must wait for the locks of the transaction in doubt.
+    The workspace's reads must wait for the locks of the transaction in doubt. Every table is read,
+    even one that can prove nothing, so that no verdict is given while that may still commit.
     """
-    possible = set(_EITHER)
     duplicates = {delta.table: delta.after for delta in images.duplicate_rows}
-    for name, deltas in _by_table(images.steps).items():
-        table = workspace.schema.table(name)
-        kept = distinct(deltas[0].before.columns, deltas[0].after.columns)
-        if table is None or not set(key_of(table)) <= set(kept) <= set(names_of(table)):
-            return Verdict.UNKNOWN
-        if key_of(table):
-            possible &= _by_keys(workspace, table, deltas)
-        elif name in duplicates:
-            possible &= _by_duplicates(workspace, table, deltas, duplicates[name])
-        else:
-            return Verdict.UNKNOWN
-    if possible == _EITHER:
-        return Verdict.COMMITTED  # it changed no value, so the rows are as it promised
-    return possible.pop() if possible else Verdict.UNKNOWN
+    found = {
+        _evidence(workspace, deltas, duplicates.get(name))
+        for name, deltas in _by_table(images.steps).items()
+    }
+    proven = _Evidence.PROOF in found and _Evidence.AGAINST not in found
+    return Verdict.COMMITTED if proven else Verdict.UNKNOWN
 
 
-def _by_keys(workspace: Workspace, table: Table, deltas: list[Delta]) -> set[Verdict]:
-    """Returns the verdicts that fit the rows of a table with a key."""
+def _evidence(workspace: Workspace, deltas: list[Delta], duplicates: Frame | None) -> _Evidence:
+    table = workspace.schema.table(deltas[0].table)
+    kept = distinct(deltas[0].before.columns, deltas[0].after.columns)
+    if table is None or not set(key_of(table)) <= set(kept) <= set(names_of(table)):
+        return _Evidence.AGAINST
+    if key_of(table):
+        return _by_keys(workspace, table, deltas)
+    if duplicates is None:
+        return _Evidence.AGAINST
+    return _by_duplicates(workspace, table, deltas, duplicates)
+
+
+def _by_keys(workspace: Workspace, table: Table, deltas: list[Delta]) -> _Evidence:
+    """Compares the rows of a table that has a key with the change's."""
     key = key_of(table)
     if all(delta.action is Action.UPDATE for delta in deltas):
         names = distinct(key, *(delta.assigned for delta in deltas))
     else:
         names = distinct(deltas[0].before.columns, deltas[0].after.columns)
-    before, after = _net(deltas, names)
-    keys = Frame(names, [*before, *after]).pick(key)
-    return _fitting(Counter(workspace.find(table, key, keys, only=names).rows), before, after)
+    old_keys = {row for d in deltas if d.before.rows for row in d.before.pick(key)}
+    new_keys = {row for d in deltas if d.after.rows for row in d.after.pick(key)}
+    now = workspace.find(table, key, [*old_keys, *new_keys], only=names)
+    removed, added = _net(deltas, names)
+    if not added.keys() <= set(now.rows):
+        return _Evidence.AGAINST
+    gone = set(Frame(names, list(removed)).pick(key)) - set(Frame(names, list(added)).pick(key))
+    if not gone.isdisjoint(now.pick(key)):
+        return _Evidence.AGAINST
+    # A row that is nothing but its key, such as a link between two tables, is anyone's.
+    has_values = len(names) > len(key)
+    is_new = _inserted(deltas, key) - old_keys
+    return _Evidence.PROOF if has_values and is_new else _Evidence.FITS
 
 
 def _by_duplicates(
     workspace: Workspace, table: Table, deltas: list[Delta], duplicates: Frame
-) -> set[Verdict]:
-    """Returns the verdicts that fit the number of equal rows in a keyless table."""
-    removed, added = _net(deltas, duplicates.columns)
-    now = workspace.duplicate_rows(table, Frame(duplicates.columns, [*removed, *added])).pick(
-        duplicates.columns
-    )
+) -> _Evidence:
+    """Compares the number of equal rows in a keyless table with the number after the change."""
+    names = duplicates.columns
+    removed, added = _net(deltas, names)
+    touched = {row for d in deltas for f in (d.before, d.after) if f.rows for row in f.pick(names)}
+    now = Counter(workspace.duplicate_rows(table, Frame(names, list(touched))).pick(names))
     after = Counter(duplicates.rows)
-    return _fitting(Counter(now), after + removed - added, after)
+    if any(now[row] != after[row] for row in (*removed, *added)):
+        return _Evidence.AGAINST
+    # A row that the table already held is one that others are known to write.
+    is_new = any(0 < added[row] == after[row] for row in _inserted(deltas, names))
+    return _Evidence.PROOF if is_new else _Evidence.FITS
 
 
-def _fitting(now: Counter[Values], before: Counter[Values], after: Counter[Values]) -> set[Verdict]:
-    states = {Verdict.ROLLED_BACK: before, Verdict.COMMITTED: after}
-    return {verdict for verdict, rows in states.items() if dict(rows) == dict(now)}
+def _inserted(deltas: list[Delta], names: tuple[str, ...]) -> set[Values]:
+    inserts = (d for d in deltas if d.action is Action.INSERT and d.after.rows)
+    return {row for delta in inserts for row in delta.after.pick(names)}
 
 
 def _net(deltas: list[Delta], names: tuple[str, ...]) -> tuple[Counter[Values], Counter[Values]]:

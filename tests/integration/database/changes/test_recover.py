@@ -16,11 +16,15 @@ from bot.database.gate import Gate
 from tests.support.writing import apply
 
 COUNT = "UPDATE orders SET amount = amount + 1 WHERE id = 1002"
-CHANGES = [
+PAY = "INSERT INTO payments VALUES (3, 1002, 1)"
+PROVABLE = [[PAY], ["INSERT INTO page_views VALUES ('/new', 3)", COUNT]]
+# An application could have left the same rows by itself.
+UNPROVABLE = [
     [COUNT],
+    ["UPDATE orders SET status = 'Paid' WHERE id = 1002"],
+    ["UPDATE orders SET amount = amount WHERE id = 1002"],
     ["INSERT INTO page_views VALUES ('/cart', 3)"],
     ["UPDATE page_views SET hits = hits + 1 WHERE hits > 0"],
-    ["INSERT INTO payments VALUES (3, 1002, 1)"],
     ["DELETE FROM orders WHERE status = 'Cancelled'"],
     ["DELETE FROM payments WHERE id = 1", "INSERT INTO payments VALUES (1, 1002, 1)"],
 ]
@@ -33,29 +37,42 @@ def saved_but_rolled_back(gate, preview):
     return saved[0].images
 
 
-def test_each_kind_of_change_is_judged_rightly(shop):
+def exact(shop, verdict):
+    """The verdict on PostgreSQL, which knows its transactions. Elsewhere, UNKNOWN."""
+    return verdict if shop.engine == "postgresql" else Verdict.UNKNOWN
+
+
+def test_rows_prove_no_rollback_and_only_a_new_row_proves_a_commit(shop):
     gate = shop.gate()
-    for statements in CHANGES:
+    for statements in PROVABLE + UNPROVABLE:
         preview = gate.preview(statements)
-        assert gate.settle(saved_but_rolled_back(gate, preview), 1) is Verdict.ROLLED_BACK
-        assert gate.settle(apply(gate, preview).images, 1) is Verdict.COMMITTED
+        lost = saved_but_rolled_back(gate, preview)
+        assert gate.settle(lost, 1) is exact(shop, Verdict.ROLLED_BACK), statements
+        proven = Verdict.COMMITTED if statements in PROVABLE else exact(shop, Verdict.COMMITTED)
+        assert gate.settle(apply(gate, preview).images, 1) is proven, statements
+
+
+def test_an_application_that_does_the_same_is_not_taken_for_the_change(shop):
+    gate = shop.gate()
+    for statements in UNPROVABLE:
+        lost = saved_but_rolled_back(gate, gate.preview(statements))
+        shop.run(*statements)
+        assert gate.settle(lost, 1) is exact(shop, Verdict.ROLLED_BACK), statements
 
 
 def test_mixed_or_old_evidence(shop):
-    gate = shop.gate()
-    expected = Verdict.COMMITTED if shop.engine == "postgresql" else Verdict.UNKNOWN
-    images = apply(gate, gate.preview([COUNT])).images
+    gate, unproven = shop.gate(), exact(shop, Verdict.COMMITTED)
+    images = apply(gate, gate.preview([PAY, COUNT])).images
     shop.run("UPDATE orders SET note = 'unrelated' WHERE id = 1002")
     assert gate.settle(images, 1) is Verdict.COMMITTED
-    assert gate.settle(images, 3600) is expected
+    assert gate.settle(images, 3600) is unproven
     shop.run(COUNT)
-    assert gate.settle(images, 1) is expected
-    images = apply(gate, gate.preview(CHANGES[3])).images
-    shop.run("UPDATE payments SET amount = 2 WHERE id = 3")
-    assert gate.settle(images, 1) is expected
+    assert gate.settle(images, 1) is unproven
+    shop.run("UPDATE orders SET amount = 851 WHERE id = 1002", "DELETE FROM payments WHERE id = 3")
+    assert gate.settle(images, 1) is unproven
 
 
-@pytest.mark.parametrize("statements", [CHANGES[0], CHANGES[1], CHANGES[3]])
+@pytest.mark.parametrize("statements", [[PAY], *UNPROVABLE[1:4], UNPROVABLE[5]])
 def test_no_verdict_while_the_saver_may_still_commit(shop, statements):
     gate = shop.gate(limits=Limits(lock_timeout=0.1))
 
@@ -103,19 +120,19 @@ def test_connection_drops_during_commit(shop, delivered):
     with CommitCutter(url.port, delivered) as proxy:
         through = url.set(port=proxy.port).render_as_string(hide_password=False)
         with closing(Gate(through)) as gate, pytest.raises(InDoubt):
-            gate.apply(gate.preview([COUNT]).plan, lambda receipt: not saved.append(receipt))
+            gate.apply(gate.preview([COUNT, PAY]).plan, lambda receipt: not saved.append(receipt))
         verdict, deadline = None, time.monotonic() + 10
         while verdict is None and time.monotonic() < deadline:
             with suppress(Unavailable):
                 verdict = shop.gate().settle(saved[0].images, 1)
-    assert verdict is (Verdict.COMMITTED if delivered else Verdict.ROLLED_BACK)
+    assert verdict is (Verdict.COMMITTED if delivered else exact(shop, Verdict.ROLLED_BACK))
     assert shop.rows("SELECT amount FROM orders WHERE id = 1002") == [(850 + delivered,)]
 
 
 @pytest.mark.engines("postgresql")
 def test_after_a_restart_a_transaction_id_may_be_anothers(shop):
     gate = shop.gate()
-    preview = gate.preview([COUNT])
+    preview = gate.preview([PAY])
     lost = json.loads(saved_but_rolled_back(gate, preview))
     ((committed,),) = shop.rows("SELECT pg_current_xact_id()::text")
 
@@ -124,6 +141,6 @@ def test_after_a_restart_a_transaction_id_may_be_anothers(shop):
         return gate.settle(json.dumps(images).encode(), 1)
 
     assert verdict(str(int(committed) + 10**6)) is Verdict.ROLLED_BACK
-    assert verdict(committed) is Verdict.UNKNOWN
+    assert verdict(committed) is verdict("no number") is Verdict.UNKNOWN
     apply(gate, preview)
     assert verdict(committed) is Verdict.COMMITTED
