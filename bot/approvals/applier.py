@@ -1,22 +1,14 @@
-"""Runs an approved change exactly once.
-
-Just before the user's database commits, the row images are stored with a *commit attempt*. Only
-one worker can store it; any other rolls back. Whoever finds an attempt later asks the database
-what became of it, and nothing else is applied until that is known.
-"""
+"""Runs an approved change at most once. `attempts.py` keeps two workers from both committing."""
 
 import time
-import uuid
-from dataclasses import dataclass, field
 from datetime import timedelta
 
-from pydantic import TypeAdapter
-
-from bot import logs, metrics
+from bot.approvals.attempts import Attempts
 from bot.approvals.change import Change, Outcome, State, no_such_change
 from bot.approvals.drafts import Drafts
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.transaction import ChangeStore, ChangeTransaction, load_change
+from bot.approvals.undos import why_not_undo_again
 from bot.approvals.wording import unexpected
 from bot.database.effects import Receipt, Verdict
 from bot.database.errors import Drifted, Failed, InDoubt, Overtaken, Refused, Unavailable
@@ -28,18 +20,6 @@ from bot.store.image_rows import CommitAttempt
 MAX_FRESH_CARDS = 2
 # A change that cannot run this soon after its approval fails, since the approver meant "now".
 APPROVAL_LIFETIME = timedelta(minutes=15)
-_COMMIT_SECONDS = 3.0  # an attempt younger than this is most likely still committing
-
-
-@dataclass(frozen=True)
-class _Keys:
-    """The body of a commit attempt: the keys to record once it is known to have committed."""
-
-    new: tuple[str, ...] = ()
-    touched: dict[str, list[str]] = field(default_factory=dict)
-
-
-_KEYS = TypeAdapter(_Keys)
 
 
 class Applier:
@@ -55,9 +35,7 @@ class Applier:
         self._changes = changes
         self._policy = policy
         self._drafts = drafts
-        self._keep_images = keep_images
-        # Verdicts that this process saw but could not store yet, by their attempt's token.
-        self._unsaved: dict[str, Verdict] = {}
+        self._attempts = Attempts(gate, changes, keep_images)
 
     def finish(self, change_id: int) -> Change:
         """Takes an approved change of this database to its outcome, and leaves any other alone.
@@ -84,11 +62,7 @@ class Applier:
 
     def settle(self) -> None:
         """Finds out what became of every attempt that was left in doubt."""
-        with self._changes.reading() as tables:
-            attempts = tables.images.attempts(self._gate.identity)
-        for attempt in attempts:
-            if verdict := self._unsaved.get(attempt.token) or self._judge(attempt):
-                self._record(attempt, verdict)
+        self._attempts.settle()
 
     def _try_to_finish(self, change: Change) -> Change:
         try:
@@ -107,93 +81,50 @@ class Applier:
                 raise Unavailable(why) from error
         return change
 
-    def _judge(self, attempt: CommitAttempt) -> Verdict | None:
-        """Asks the database about the attempt. None once another worker has ended it."""
-        while True:
-            with self._changes.reading() as tables:
-                images = tables.images.get(attempt.change, "images")
-            age = self._changes.clock().timestamp() - attempt.saved_at
-            try:
-                return None if images is None else self._gate.settle(images, age)
-            except Unavailable:
-                if age > _COMMIT_SECONDS:
-                    raise
-                time.sleep(0.02)
-            except Exception as error:
-                # Evidence that cannot be read must not hold up every later change.
-                logs.report(error)
-                return Verdict.UNKNOWN
-
     def _apply(self, change_id: int) -> Change:
         with self._changes.reading() as tables:
             row, plan = tables.changes.get(change_id), tables.images.get(change_id, "plan")
-        assert row, "changes are never deleted"
-        change = load_change(row)
+            assert row, "changes are never deleted"
+            change = load_change(row)
+            undone = why_not_undo_again(tables, change.undoes)
         if change.state is not State.APPROVED or plan is None:
             return change
+        if undone:
+            return self.abandon(change.id, undone)
         if self._since_approval(change) > APPROVAL_LIFETIME:
             return self.abandon(change.id, too_late())
-        saved: list[CommitAttempt] = []
         try:
             self._policy.check_still_allowed(change)
-            self._gate.apply(plan, lambda receipt: self._save(change, receipt, saved))
+            return self._commit(change, plan)
         except (Overtaken, InDoubt):
             time.sleep(0.02)
             return change
         except Drifted as drift:
             return self._ask_again(change, plan, drift)
         except (Failed, Refused) as error:
-            # COMMIT itself can be refused, as by a deferred constraint.
-            if saved:
-                self._record(saved[-1], Verdict.ROLLED_BACK)
             return self.abandon(change.id, str(error))
-        return self._record(saved[-1], Verdict.COMMITTED)
 
-    def _save(self, change: Change, receipt: Receipt, saved: list[CommitAttempt]) -> bool:
-        """Stores the attempt, with the rows locked, just before COMMIT. False means roll back."""
-        keys = _KEYS.dump_json(_Keys(receipt.new_keys, receipt.touched)).decode()
-        database = self._gate.identity
-        # A live worker ends its attempt within milliseconds, so waiting beats starting over.
-        for pause in (0, 0.01, 0.03, 0.1):
-            if pause:
-                time.sleep(pause)
-            with self._changes.writing() as transaction:
-                images = transaction.tables.images
-                if transaction.get(change.id).state is not State.APPROVED:
-                    return False
-                if not images.attempts(database):
-                    at = transaction.now.timestamp()
-                    saved.append(CommitAttempt(change.id, uuid.uuid4().hex, database, at, keys))
-                    images.begin_attempt(saved[-1])
-                    images.put(change.id, "images", receipt.images)
-                    return True
-        return False
+    def _commit(self, change: Change, plan: bytes) -> Change:
+        attempt: CommitAttempt | None = None
+        verdict = None
 
-    def _record(self, attempt: CommitAttempt, verdict: Verdict) -> Change:
-        self._unsaved[attempt.token] = verdict
-        change = self._end_attempt(attempt, verdict)
-        self._unsaved.pop(attempt.token, None)
+        def save(receipt: Receipt) -> bool:
+            nonlocal attempt
+            attempt = self._attempts.begin(change, receipt)
+            return attempt is not None
+
+        try:
+            self._gate.apply(plan, save)
+            verdict = Verdict.COMMITTED
+        except (Failed, Refused):
+            verdict = Verdict.ROLLED_BACK  # COMMIT itself can be refused, as by a deferred check
+            raise
+        finally:
+            if attempt:
+                self._attempts.release(attempt, verdict)
+                if verdict:
+                    change = self._attempts.record(attempt, verdict)
         return change
-
-    def _end_attempt(self, attempt: CommitAttempt, verdict: Verdict) -> Change:
-        with self._changes.writing() as transaction:
-            change, tables, now = (
-                transaction.get(attempt.change),
-                transaction.tables,
-                transaction.now,
-            )
-            if not tables.images.end_attempt(attempt.token):
-                return change
-            if verdict is Verdict.ROLLED_BACK:
-                tables.images.drop(change.id, "images")
-                return change
-            keys = _KEYS.validate_json(attempt.body)
-            tables.changes.note_touched(change.id, keys.touched)
-            if verdict is Verdict.UNKNOWN:
-                return transaction.close(change, State.UNKNOWN, Outcome(now, new_keys=keys.new))
-            outcome = Outcome(now, new_keys=keys.new, undo_until=now + self._keep_images)
-            metrics.APPROVAL_SECONDS.observe(self._since_approval(change).total_seconds())
-            return transaction.close(change, State.APPLIED, outcome)
 
     def _ask_again(self, change: Change, plan: bytes, drift: Drifted) -> Change:
         """Closes a change whose rows have moved as stale, with a fresh card if there can be one."""
@@ -214,6 +145,9 @@ class Applier:
             # What looks like drift may be this very change, committed by another worker.
             if not self._has_not_run(transaction, change):
                 return change
+            if undone := why_not_undo_again(transaction.tables, change.undoes):
+                outcome = Outcome(transaction.now, note=undone)
+                return transaction.close(change, State.FAILED, outcome)
             successor = None
             if draft:
                 key, asker, database = (
@@ -231,8 +165,7 @@ class Applier:
         return change.state is State.APPROVED and not in_doubt
 
     def _since_approval(self, change: Change) -> timedelta:
-        approved_at = change.approvals[-1].at if change.approvals else change.created_at
-        return self._changes.clock() - approved_at
+        return self._changes.clock() - change.approved_at
 
 
 def too_late() -> str:

@@ -107,6 +107,11 @@ class Change:
         return self.request.person.in_terminal
 
     @property
+    def approved_at(self) -> datetime:
+        """When its latest approval was given; for an automatic change, when it was made."""
+        return self.approvals[-1].at if self.approvals else self.created_at
+
+    @property
     def reminder_at(self) -> datetime:
         life = self.expires_at - self.created_at
         return self.expires_at - min(life / 2, timedelta(hours=4))

@@ -32,6 +32,7 @@ from bot.approvals.transaction import (
     load_change,
     undo_fingerprint,
 )
+from bot.approvals.undos import why_not_undo_again
 from bot.approvals.wording import script
 from bot.database.effects import Action
 from bot.database.errors import Refused
@@ -137,7 +138,10 @@ class ChangeService:
             raise Denied(message.format(id=change_id, undo=earlier.id))
         with self._changes.reading() as tables:
             images = tables.images.get(change_id, "images")
+            undone = why_not_undo_again(tables, change_id)
         with self._reads.recording_refusal(request, None):
+            if undone:
+                raise Refused(undone)
             if images is None:
                 raise Refused(_("The rows of change {id} are no longer kept.").format(id=change_id))
             draft = self._drafts.of_undo(request, change_id, images)
@@ -187,15 +191,16 @@ class ChangeService:
         except Refused as refusal:
             raise Denied(str(refusal)) from refusal
         change = replace(change, requirement=replace(needed, approvals=max(needed.approvals, 1)))
-        if not repeated:
-            own = person.id in change.authors
-            change = replace(change, approvals=(*change.approvals, replace(approval, own=own)))
-            transaction.record(change, Kind.APPROVED, person, self_approved=own)
+        # A repeated approval takes the place of the first, so that its time is that of this click.
+        own = person.id in change.authors
+        others = tuple(given for given in change.approvals if given.person.id != person.id)
+        change = replace(change, approvals=(*others, replace(approval, own=own)))
         if checks.has_enough_approvals(change, change.requirement):
             change = replace(change, state=State.APPROVED)
         elif repeated:
             message = _("You have already approved change {id}. It needs another approver.")
             raise Denied(message.format(id=change.id))
+        transaction.record(change, Kind.APPROVED, person, self_approved=own)
         return transaction.save(change)
 
     @contextmanager

@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 
@@ -13,6 +13,7 @@ from bot.approvals.change import Denied, Person, Request, State
 from bot.approvals.policy.model import Policy, Rule
 from bot.clock import utc_now
 from bot.database.config import Exposure
+from bot.database.effects import Action
 from bot.database.errors import Refused, Unavailable
 from bot.store.store import Store
 from tests.support.approvals import Process
@@ -225,6 +226,114 @@ def test_a_worker_that_was_overtaken_rolls_back(start, shop, recorded, caplog):
     kinds = [event.kind for event in slow.trail.of_change(change.id)]
     assert kinds == ["proposed", "approved", "applied"]
     assert "Unexpected error" not in caplog.text
+
+
+def lose_the_commit(process, change):
+    """Approves the change in a process that dies between COMMIT and recording it."""
+    real = process.gate.apply
+
+    def commit_and_die(plan, save):
+        real(plan, save)
+        raise Killed
+
+    process.gate.apply = commit_and_die
+    with pytest.raises(Killed):
+        process.approve(change.id, DBA)
+
+
+def test_a_slow_worker_that_was_given_up_on_still_records_its_commit(start, shop, clock):
+    slow, other = start(), start()
+    change, real = propose(slow), slow.gate.apply
+
+    def commit_and_pause(plan, save):
+        real(plan, save)
+        clock.offset = timedelta(minutes=1)
+        other.finish(change.id)
+
+    slow.gate.apply = commit_and_pause
+    assert slow.approve(change.id, DBA).state is State.APPLIED
+    kinds = [event.kind for event in slow.trail.of_change(change.id)]
+    assert (kinds.count("applied"), amount(shop)) == (1, 851)
+
+
+@sqlite_only
+def test_a_commit_that_was_never_sent_is_tried_again(start, shop):
+    process = start()
+    change = propose(process)
+    process.service.approve(change.id, DBA)
+    real = process.store.writing
+
+    @contextmanager
+    def store_and_lose_the_answer():
+        process.store.writing = real
+        with real() as tables:
+            yield tables
+        raise OperationalError("COMMIT", None, OSError())
+
+    process.store.writing = store_and_lose_the_answer
+    with pytest.raises(OperationalError):
+        process.finish(change.id)
+    assert (process.finish(change.id).state, amount(shop)) == (State.APPLIED, 851)
+
+
+def visits(shop):
+    return len(shop.rows("SELECT * FROM page_views WHERE path = '/cart'"))
+
+
+def undos_in_threads(process, count):
+    """Deletes two equal rows of a keyless table, and proposes its undo in several threads."""
+    change = process.approve(propose(process, "DELETE FROM page_views WHERE hits = 3").id, DBA)
+    return [process.undo(change.id, request(conversation=f"thread {n}")) for n in range(count)]
+
+
+def test_undos_that_race_restore_the_rows_once(start, shop):
+    processes = [start() for _ in range(4)]
+    undos = undos_in_threads(processes[0], 4)
+    with ThreadPoolExecutor(4) as workers:
+        ends = list(workers.map(lambda p, undo: p.approve(undo.id, DBA), processes, undos))
+    assert sorted(end.state for end in ends) == [State.APPLIED] + [State.FAILED] * 3
+    assert visits(shop) == 2
+
+
+@sqlite_only
+def test_an_automatic_undo_that_is_overtaken_just_before_it_runs_fails(start, shop):
+    rules = (Rule(actions=(Action.INSERT,), max_rows=5, approvals=0),)
+    quick, slow = start(rules=rules), start(rules=rules)
+    change = quick.approve(propose(quick, "DELETE FROM page_views WHERE hits = 3").id, DBA)
+    real = slow.gate.apply
+
+    def let_the_other_go_first(plan, save):
+        assert quick.undo(change.id, request(conversation="other")).state is State.APPLIED
+        return real(plan, save)
+
+    slow.gate.apply = let_the_other_go_first
+    assert (slow.undo(change.id, request()).state, visits(shop)) == (State.FAILED, 2)
+
+
+@sqlite_only
+def test_the_fresh_card_of_a_stale_undo_does_not_undo_again(start, shop):
+    process = start()
+    (stale,) = undos_in_threads(process, 1)
+    shop.run("CREATE TRIGGER noted AFTER INSERT ON page_views BEGIN SELECT 1; END")
+    fresh = process.approve(stale.id, DBA).outcome.successor
+    process.service.mark_shown(fresh)
+    process.approve(process.undo(stale.undoes, request(conversation="other")).id, DBA)
+    assert (process.approve(fresh, DBA).state, visits(shop)) == (State.FAILED, 2)
+
+
+@sqlite_only
+def test_an_undo_whose_outcome_is_unknown_holds_back_other_undos(start, shop, clock):
+    process = start()
+    lost, second = undos_in_threads(process, 2)
+    shop.run("INSERT INTO page_views VALUES ('/cart', 3)")  # so the rows prove nothing
+    lose_the_commit(start(), lost)
+    clock.offset = timedelta(minutes=1)
+    assert "may already have been undone" in process.approve(second.id, DBA).outcome.note
+    assert (process.queries.get(lost.id).state, visits(shop)) == (State.UNKNOWN, 3)
+    with pytest.raises(Refused, match="Record that outcome first"):
+        process.undo(lost.undoes, request())
+    process.service.resolve(lost.id, DBA, False, "")
+    assert process.undo(lost.undoes, request()).state is State.PENDING
 
 
 def test_many_changes_to_a_keyless_table_do_not_fail_each_other(start, shop):
