@@ -53,6 +53,7 @@ class Event:
     self_approved: bool = False
     number: int = 0  # its place in the chain; set when it is recorded
     hash: str = ""
+    database: str | None = None  # the identity of the one that a read ran on
 
     @property
     def short_hash(self) -> str:

@@ -97,6 +97,8 @@ class Change:
     undone_by: int | None = None  # the applied change that undid this one
     drifts: int = 0  # how many stale changes in a row led to this one
     from_model: bool = False  # proposed by the model, or replacing one that was
+    token: str = ""  # of its identity and content; see `tokens.py`
+    revision: int = 0  # how often its content has been replaced
 
     @property
     def automatic(self) -> bool:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TextIO
 
-from bot.approvals.audit import AuditTrail, Kind, event_about
-from bot.approvals.change import Change, Denied, Person, Request
-from bot.approvals.policy.checks import among
+from bot.approvals.audit import AuditTrail, Event, Kind, event_about
+from bot.approvals.change import Change, Denied, Person, Request, no_such_change
+from bot.approvals.policy.checks import among, check_same_database
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.queries import ChangeQueries, without_rows
+from bot.approvals.tokens import check_token
+from bot.approvals.transaction import load_change
 from bot.clock import Clock
 from bot.database.effects import Summary
 from bot.database.errors import Refused
@@ -27,6 +29,7 @@ class Reading:
     id: int  # its audit event's number, by which it can be downloaded in full
     result: Result
     at: datetime
+    token: str = ""  # tells it from a read that gets its number after a restore
 
 
 _REFUSED_SQL_KEPT = 10_000
@@ -57,8 +60,8 @@ class Reads:
         event = event_about(
             Kind.READ, self._clock(), request.person, request, sql=sql, counts=counts
         )
-        event = self._trail.record(event)
-        return Reading(event.number, result, event.at)
+        event = self._trail.record(replace(event, database=self._gate.identity))
+        return Reading(event.number, result, event.at, event.short_hash)
 
     @contextmanager
     def recording_refusal(self, request: Request, sql: str | None) -> Iterator[None]:
@@ -79,11 +82,17 @@ class Reads:
     def record_denial(self, person: Person, reason: str) -> None:
         self._trail.record(event_about(Kind.REFUSED, self._clock(), person, None, reason=reason))
 
-    def export(self, reading: int, person: Person, out: TextIO) -> tuple[int, bool]:
+    def export(
+        self, reading: int, person: Person, out: TextIO, token: str | None = None
+    ) -> tuple[int, bool]:
         """Runs a read again, in full. Gives the number of rows, and whether the limit cut them."""
         read = self._trail.get(reading)
         if read is None or read.kind is not Kind.READ or read.sql is None:
             raise Denied(_("There is no such result to download."))
+        if token not in (None, read.short_hash):
+            raise Denied(_("The store no longer has this result. Ask for it again."))
+        if not self._ran_here(read):
+            raise Denied(_("This result came from another database. Ask for it again."))
         self._policy.latest()
         rows, cut = self._gate.export(read.sql, out)
         counts = dict.fromkeys(read.counts, rows)
@@ -91,9 +100,17 @@ class Reads:
         self._trail.record(replace(download, person=person.id, name=person.name))
         return rows, cut
 
-    def export_preview(self, change: Change, person: Person, out: TextIO) -> int:
+    def export_preview(
+        self, change_id: int, person: Person, out: TextIO, token: str | None = None
+    ) -> int:
         with self._store.reading() as tables:
-            plan = tables.images.get(change.id, "plan")
+            # The plan is read first: if it is replaced in between, the token is refused.
+            plan, row = tables.images.get(change_id, "plan"), tables.changes.get(change_id)
+        if row is None:
+            raise no_such_change(change_id)
+        change = load_change(row)
+        check_token(change, token)
+        check_same_database(change, row.database, self._gate.identity)
         if plan is None:
             raise Denied(_("The rows of change {id} are no longer kept.").format(id=change.id))
         self._policy.latest()
@@ -117,6 +134,13 @@ class Reads:
         unique = {change.id: change for change in [*here, *theirs]}.values()
         ordered = sorted(unique, key=lambda change: (not change.state.open, -change.id))
         return [self._as_seen_from(request, change) for change in ordered[:limit]]
+
+    def _ran_here(self, read: Event) -> bool:
+        if read.database:
+            return read.database == self._gate.identity
+        # Release 0.1.0 did not record it, so any sign of another database counts against it.
+        with self._store.reading() as tables:
+            return not tables.changes.any_outside(self._gate.identity)
 
     def _as_seen_from(self, request: Request, change: Change) -> Change:
         """Anyone may learn who, when and how many rows. The rest is for those who could read it."""

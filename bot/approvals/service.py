@@ -25,6 +25,7 @@ from bot.approvals.policy import checks
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.reads import Reads
+from bot.approvals.tokens import check_token
 from bot.approvals.transaction import (
     ChangeStore,
     ChangeTransaction,
@@ -42,7 +43,10 @@ from bot.store.change_rows import ChangeRow
 
 
 class ChangeService:
-    """Its methods raise Denied if the person may not act, and Refused if the SQL may not run."""
+    """Its methods raise Denied if the person may not act, and Refused if the SQL may not run.
+
+    `token` is that of the card which the person acted on; see `tokens.py`.
+    """
 
     def __init__(
         self,
@@ -89,49 +93,60 @@ class ChangeService:
             with self._changes.writing() as transaction:
                 transaction.tables.changes.update(change_id, shown=True)
 
-    def approve(self, change_id: int, person: Person, at: datetime | None = None) -> Change:
+    def approve(
+        self,
+        change_id: int,
+        person: Person,
+        at: datetime | None = None,
+        *,
+        token: str | None = None,
+    ) -> Change:
         """Counts one approval, given `at` or now. With enough of them the change is approved."""
         approval = Approval(person, at or self._changes.clock())
-        with self._acting(change_id, person, approval.at) as (transaction, change):
+        with self._acting(change_id, person, token, at=approval.at) as (transaction, change):
             repeated = any(given.person.id == person.id for given in change.approvals)
             if change.state is State.PENDING or not repeated:
                 change = self._count_approval(transaction, change, approval, repeated)
         return change
 
-    def reject(self, change_id: int, person: Person, reason: str) -> Change:
-        with self._acting(change_id, person) as (transaction, change):
+    def reject(
+        self, change_id: int, person: Person, reason: str, *, token: str | None = None
+    ) -> Change:
+        with self._acting(change_id, person, token) as (transaction, change):
             if _closed_by(change, State.REJECTED, person):
                 return change
             self._policy.check_may("reject", change, person)
             outcome = Outcome(transaction.now, person, reason.strip() or _("No reason was given."))
             return transaction.close(change, State.REJECTED, outcome)
 
-    def withdraw(self, change_id: int, person: Person) -> Change:
-        with self._acting(change_id, person) as (transaction, change):
+    def withdraw(self, change_id: int, person: Person, *, token: str | None = None) -> Change:
+        with self._acting(change_id, person, token, any_content=True) as (transaction, change):
             if _closed_by(change, State.WITHDRAWN, person):
                 return change
             checks.check_withdrawer(change, person)
             return transaction.close(change, State.WITHDRAWN, Outcome(transaction.now, person))
 
-    def edit(self, change_id: int, person: Person, sql: str, key: str) -> Change:
+    def edit(
+        self, change_id: int, person: Person, sql: str, key: str, *, token: str | None = None
+    ) -> Change:
         """Gives the change that takes its place. After Refused, the old one still stands."""
         if known := self._queries.by_key(key):
             return known
-        change = self.check_may("edit", change_id, person)
+        change = self.check_may("edit", change_id, person, token)
         with self._reads.recording_refusal(replace(change.request, person=person), sql):
             draft = self._drafts.of_edit(change, person, sql)
-        with self._acting(change_id, person) as (transaction, change):
+        with self._acting(change_id, person, token) as (transaction, change):
             self._policy.check_may("edit", change, person)
             edited = transaction.add(draft.change, key, self._database, draft.plan, person)
             outcome = Outcome(transaction.now, person, successor=edited.id)
             transaction.close(change, State.SUPERSEDED, outcome)
         return edited
 
-    def undo(self, change_id: int, request: Request) -> Change:
+    def undo(self, change_id: int, request: Request, *, token: str | None = None) -> Change:
         """Proposes the change that reverses an applied one."""
         if known := self._queries.by_key(request.id):
             return known
-        self.check_may("undo", change_id, request.person)
+        self.check_may("undo", change_id, request.person, token)
         earlier = self._queries.same_request(request.conversation, undo_fingerprint(change_id))
         if earlier and earlier.state.open:
             message = _("The undo of change {id} is already waiting, as change {undo}.")
@@ -147,10 +162,18 @@ class ChangeService:
             draft = self._drafts.of_undo(request, change_id, images)
         return self._add(draft, request.id)
 
-    def resolve(self, change_id: int, person: Person, committed: bool, note: str) -> Change:
+    def resolve(
+        self,
+        change_id: int,
+        person: Person,
+        committed: bool,
+        note: str,
+        *,
+        token: str | None = None,
+    ) -> Change:
         """Records what an approver found of a change whose outcome was unknown."""
         state = State.APPLIED if committed else State.FAILED
-        with self._acting(change_id, person) as (transaction, change):
+        with self._acting(change_id, person, token) as (transaction, change):
             if _closed_by(change, state, person):
                 return change
             self._policy.check_may("resolve", change, person)
@@ -161,12 +184,14 @@ class ChangeService:
                 outcome = replace(outcome, new_keys=change.outcome.new_keys, undo_until=undo_until)
             return transaction.close(change, state, outcome, Kind.RESOLVED)
 
-    def check_may(self, act: str, change_id: int, person: Person) -> Change:
+    def check_may(
+        self, act: str, change_id: int, person: Person, token: str | None = None
+    ) -> Change:
         """An early check that waits for no writer. The act itself checks again."""
         with self._changes.reading() as tables:
             row = tables.changes.get(change_id)
         try:
-            change = self._accessible(row, change_id, person)
+            change = self._accessible(row, change_id, person, token)
             self._policy.check_may(act, change, person)
         except Denied as denial:
             self.record_denial(change_id, person, str(denial))
@@ -205,13 +230,19 @@ class ChangeService:
 
     @contextmanager
     def _acting(
-        self, change_id: int, person: Person, at: datetime | None = None
+        self,
+        change_id: int,
+        person: Person,
+        token: str | None,
+        *,
+        at: datetime | None = None,
+        any_content: bool = False,
     ) -> Iterator[tuple[ChangeTransaction, Change]]:
         """Yields the change as it stands, with no other writer running. A denial is audited."""
         with self._changes.writing() as transaction:
             try:
                 row = transaction.tables.changes.get(change_id)
-                change = self._accessible(row, change_id, person)
+                change = self._accessible(row, change_id, person, token, any_content)
                 yield transaction, expire_if_due(transaction, change, at or transaction.now)
                 return
             except Denied as error:
@@ -219,10 +250,18 @@ class ChangeService:
         self.record_denial(change_id, person, str(denial))
         raise denial
 
-    def _accessible(self, row: ChangeRow | None, change_id: int, person: Person) -> Change:
+    def _accessible(
+        self,
+        row: ChangeRow | None,
+        change_id: int,
+        person: Person,
+        token: str | None,
+        any_content: bool = False,
+    ) -> Change:
         if row is None:
             raise no_such_change(change_id)
         change = load_change(row)
+        check_token(change, token, any_content=any_content)
         checks.check_same_database(change, row.database, self._database)
         checks.check_same_surface(change, person)
         return change

@@ -13,6 +13,7 @@ from bot import metrics
 from bot.approvals import audit, follow_ups
 from bot.approvals.audit import Kind
 from bot.approvals.change import Change, Outcome, Person, State
+from bot.approvals.tokens import content_token
 from bot.approvals.wording import script
 from bot.clock import Clock
 from bot.store import jobs
@@ -55,6 +56,7 @@ class ChangeTransaction:
 
     def add(self, draft: Change, key: str, database: str, plan: bytes, by: Person) -> Change:
         """Gives the draft its number. One that needs no approval is approved at once."""
+        draft = replace(draft, token=content_token(draft))
         if draft.automatic:
             draft = replace(draft, state=State.APPROVED)
         number = self.tables.changes.insert(

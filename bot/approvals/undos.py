@@ -19,8 +19,7 @@ def why_not_undo_again(tables: ChangeTables, change_id: int | None) -> str | Non
     fingerprint = undo_fingerprint(change_id)
     if unknown := tables.changes.newest(1, state=State.UNKNOWN.value, fingerprint=fingerprint):
         message = _(
-            "Change {id} may already have been undone, by change {undo}. "
-            "Record that outcome first."
+            "Change {id} may already have been undone, by change {undo}. Record that outcome first."
         )
         return message.format(id=change_id, undo=unknown[0].id)
     return None

@@ -20,6 +20,7 @@ from bot.slack.handlers.downloads import Downloads
 from bot.slack.handlers.failures import Failures
 from bot.slack.handlers.home import Home
 from bot.slack.handlers.notices import Notices
+from bot.slack.handlers.old_buttons import OldButtons
 from bot.slack.handlers.turns import Turns
 from bot.slack.inbound.clicks import ClickListener
 from bot.slack.inbound.messages import MessageListener
@@ -51,14 +52,15 @@ def assemble(
     placement = Placement(config, directory, access)
     cards = Cards(workspace, placement, poster, store.posts, changes, approvals.trail)
     turns = Turns(workspace, directory, access, poster, cards, reads, changes, assistant)
-    decisions = Decisions(access, poster, cards, service, approvals.workflow, changes)
+    old_buttons = OldButtons(changes, approvals.trail, store.posts)
+    decisions = Decisions(access, poster, cards, service, approvals.workflow, changes, old_buttons)
     notices = Notices(access, poster, reads)
     by_task: dict[type, Callable[[Any], None]] = {
         tasks.AnswerMessage: turns.answer,
         tasks.ExplainMessage: notices.explain,
         tasks.Decide: decisions.decide,
         tasks.PostEphemeral: notices.post_ephemeral,
-        tasks.Download: Downloads(access, poster, reads, changes).download,
+        tasks.Download: Downloads(access, poster, reads, old_buttons).download,
         tasks.ShowHome: Home(api, access, cards, changes).publish,
         follow_ups.Advance: decisions.advance,
         follow_ups.Timer: approvals.workflow.on_timer,
@@ -73,7 +75,7 @@ def assemble(
     messages = MessageListener(
         workspace, config.channels, store.sessions, store.jobs, limiter, config.keep_jobs
     )
-    clicks = ClickListener(api, access, service, store.jobs)
+    clicks = ClickListener(api, access, service, old_buttons, store.jobs)
     return _bolt_app(config, api, messages, clicks), handlers
 
 

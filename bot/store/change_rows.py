@@ -63,6 +63,10 @@ class ChangeRows:
         query = _NEWEST.filter_by(**equal).limit(limit)
         return self._all(query if before is None else query.where(changes.c.id < before))
 
+    def any_outside(self, database: str) -> bool:
+        """Whether the store holds a change of another database."""
+        return self._one(_ROWS.where(changes.c.database != database).limit(1)) is not None
+
     def last_closed(self, limit: int) -> list[ChangeRow]:
         closed = _ROWS.where(changes.c.closed_at.is_not(None))
         return self._all(closed.order_by(changes.c.closed_at.desc()).limit(limit))

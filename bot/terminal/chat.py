@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from bot.approvals.assembly import Approvals
 from bot.approvals.change import Change, Denied, Person, Request, State
+from bot.approvals.tokens import token_of
 from bot.approvals.wording import title
 from bot.assistant.assistant import Assistant
 from bot.assistant.help_text import asks_for_help
@@ -128,7 +129,7 @@ class Chat:
         """Asks for whatever else the answer needs."""
         service, person = self._service, self._person
         if answer is Choice.APPROVE:
-            return lambda: service.approve(change.id, person)
+            return lambda: service.approve(change.id, person, token=token_of(change))
         if answer is Choice.REJECT:
             reason = self._keyboard.ask(_("Reason (optional):")) or ""
             return lambda: service.reject(change.id, person, reason.strip())
@@ -163,9 +164,7 @@ class Chat:
         if change_id is None:
             saved = downloads.save_reading(self._reads, self._person, self._surface.last_reading)
         else:
-            saved = downloads.save_change(
-                self._reads, self._person, self._changes.require(change_id)
-            )
+            saved = downloads.save_change(self._reads, self._person, change_id)
         self._screen.line(saved)
 
     def _request(self, words: str) -> Request:

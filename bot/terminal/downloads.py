@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TextIO, cast
 
-from bot.approvals.change import Change, Denied, Person
+from bot.approvals.change import Denied, Person
 from bot.approvals.reads import Reads
 from bot.approvals.wording import row_count
 from bot.i18n import _
@@ -21,9 +21,9 @@ def save_reading(reads: Reads, person: Person, reading_id: int | None) -> str:
     return f"{_saved(count, out)} {limit}".strip()
 
 
-def save_change(reads: Reads, person: Person, change: Change) -> str:
-    with _new_file(f"change-{change.id}-") as out:
-        count = reads.export_preview(change, person, out)
+def save_change(reads: Reads, person: Person, change_id: int) -> str:
+    with _new_file(f"change-{change_id}-") as out:
+        count = reads.export_preview(change_id, person, out)
     return _saved(count, out)
 
 

@@ -41,4 +41,5 @@ def event(kind, by=None, **fields):
 
 def reading(names, rows, *, numeric=(), truncated=False, sql="SELECT * FROM orders"):
     columns = tuple(ResultColumn(name, name in numeric) for name in names)
-    return Reading(7, Result(sql, columns, tuple(map(tuple, rows)), truncated, 0.004, ()), LATER)
+    result = Result(sql, columns, tuple(map(tuple, rows)), truncated, 0.004, ())
+    return Reading(7, result, LATER, "9f2c41d07be3")

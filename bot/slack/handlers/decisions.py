@@ -13,6 +13,7 @@ from bot.approvals.workflow import Workflow
 from bot.database.errors import Refused, Unavailable
 from bot.i18n import _, speaking
 from bot.slack.access import Access
+from bot.slack.handlers.old_buttons import OldButtons
 from bot.slack.handlers.tasks import Decide
 from bot.slack.outbound.cards import Cards
 from bot.slack.outbound.poster import Poster
@@ -29,6 +30,7 @@ class Decisions:
         service: ChangeService,
         workflow: Workflow,
         changes: ChangeQueries,
+        old_buttons: OldButtons,
     ) -> None:
         self._access = access
         self._poster = poster
@@ -36,6 +38,7 @@ class Decisions:
         self._service = service
         self._workflow = workflow
         self._changes = changes
+        self._old_buttons = old_buttons
 
     def decide(self, task: Decide) -> None:
         card = self._cards.find(task.change)
@@ -75,23 +78,24 @@ class Decisions:
     def _act(self, task: Decide, person: Person) -> None:
         service, id = self._service, task.change
         clicked_at = datetime.fromtimestamp(task.received_at, UTC)
+        token = task.token or self._old_buttons.token_of_change(id, task.place, task.message)
         match task.act:
             case "approve":
-                service.approve(id, person, clicked_at)
+                service.approve(id, person, clicked_at, token=token)
             case "reject":
-                service.reject(id, person, task.text)
+                service.reject(id, person, task.text, token=token)
             case "withdraw":
-                service.withdraw(id, person)
+                service.withdraw(id, person, token=token)
             case "resolve":
-                service.resolve(id, person, task.committed, task.text)
+                service.resolve(id, person, task.committed, task.text, token=token)
             case "edit":
-                service.edit(id, person, task.text, current_job_id())
+                service.edit(id, person, task.text, current_job_id(), token=token)
             case "undo":
                 asked = self._changes.require(id).request
                 request = replace(
                     asked, id=current_job_id(), person=person, words="", sent_at=clicked_at
                 )
-                service.undo(id, request)
+                service.undo(id, request, token=token)
 
     def _report(self, task: Decide, refusal: Exception) -> None:
         if task.act == "edit":

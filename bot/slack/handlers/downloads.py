@@ -5,12 +5,12 @@ import tempfile
 from typing import TextIO
 
 from bot.approvals.change import Denied, Person
-from bot.approvals.queries import ChangeQueries
 from bot.approvals.reads import Reads
 from bot.database.errors import Refused, Unavailable
 from bot.i18n import _, speaking
 from bot.slack.access import Access
 from bot.slack.handlers import tasks
+from bot.slack.handlers.old_buttons import OldButtons
 from bot.slack.outbound.poster import Poster
 from bot.slack.outbound.uploads import upload
 from bot.slack.views.message import notice
@@ -19,12 +19,12 @@ from bot.store.jobs import current_job_id
 
 class Downloads:
     def __init__(
-        self, access: Access, poster: Poster, reads: Reads, changes: ChangeQueries
+        self, access: Access, poster: Poster, reads: Reads, old_buttons: OldButtons
     ) -> None:
         self._access = access
         self._poster = poster
         self._reads = reads
-        self._changes = changes
+        self._old_buttons = old_buttons
 
     def download(self, task: tasks.Download) -> None:
         person, refusal = self._access.check(task.visitor, fresh=True)
@@ -42,7 +42,7 @@ class Downloads:
         name = f"{task.what.replace(':', '-')}-{key.partition('.')[0]}.csv"
         with tempfile.TemporaryFile() as file:
             text = io.TextIOWrapper(file, encoding="utf-8", errors="replace", newline="")
-            rows, cut = self._export(task.what, person, text)
+            rows, cut = self._export(task, person, text)
             text.detach()
             if not upload(self._poster, self._poster.reserve([key], task.place)[0], name, file):
                 return _("Slack would not take the file.")
@@ -51,9 +51,11 @@ class Downloads:
             self._poster.post(f"{key} cut", task.place, notice(words.format(count=rows)))
         return None
 
-    def _export(self, what: str, person: Person, out: TextIO) -> tuple[int, bool]:
-        kind, _colon, number = what.partition(":")
+    def _export(self, task: tasks.Download, person: Person, out: TextIO) -> tuple[int, bool]:
+        kind, _colon, digits = task.what.partition(":")
+        number, old = int(digits), self._old_buttons
         if kind == "read":
-            return self._reads.export(int(number), person, out)
-        change = self._changes.require(int(number))
-        return self._reads.export_preview(change, person, out), False
+            token = task.token or old.token_of_read(number, task.place, task.message)
+            return self._reads.export(number, person, out, token)
+        token = task.token or old.token_of_change(number, task.place, task.message)
+        return self._reads.export_preview(number, person, out, token), False

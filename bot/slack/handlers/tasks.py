@@ -50,9 +50,11 @@ class Decide:
     act: str  # a button's action_id, or a modal's callback_id
     visitor: SlackUser
     received_at: float
-    place: Place | None = None  # of the button; a modal has none
+    place: Place | None = None  # of the button, or of the one that opened the modal
     text: str = ""  # the reason, the new SQL or the note
     committed: bool = False
+    token: str = ""  # of the change and its content; release 0.1.0 gave none
+    message: str = ""  # the id of the button's message
 
     def job(self) -> Job:
         return Job(self, lane_of(self.change), _new_id())
@@ -74,13 +76,15 @@ class PostEphemeral:
 class Download:
     queue: ClassVar[str] = ERRANDS
     kind: ClassVar[str] = "Download"
-    what: str  # the button's value
+    what: str  # "read:<number>" or "change:<number>"
     visitor: SlackUser
     place: Place
+    token: str = ""  # as in Decide
+    message: str = ""
 
     def job(self) -> Job:
         # The id changes every three seconds, so that a double click is one download.
-        id = job_id(time.time() // 3 * 3, self.visitor.user, self.what)
+        id = job_id(time.time() // 3 * 3, self.visitor.user, self.what, self.token or self.message)
         return Job(self, f"download {self.visitor.user}", id)
 
 

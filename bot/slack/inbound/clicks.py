@@ -11,7 +11,9 @@ from bot.i18n import _, speaking
 from bot.slack.access import Access, SlackUser
 from bot.slack.api import SlackApi
 from bot.slack.handlers import tasks
+from bot.slack.handlers.old_buttons import OldButtons
 from bot.slack.views.modals import edit_modal, reject_modal, resolve_modal
+from bot.slack.views.references import Reference
 from bot.store.jobs import JobQueue, TryAgain
 from bot.store.posts import Place
 
@@ -23,61 +25,96 @@ DECISIONS = ("approve", "withdraw", "undo")
 
 class ClickListener:
     def __init__(
-        self, api: SlackApi, access: Access, service: ChangeService, jobs: JobQueue
+        self,
+        api: SlackApi,
+        access: Access,
+        service: ChangeService,
+        old_buttons: OldButtons,
+        jobs: JobQueue,
     ) -> None:
         self._api = api
         self._access = access
         self._service = service
+        self._old_buttons = old_buttons
         self._jobs = jobs
 
     def on_button(self, ack: Ack, body: Payload) -> None:
         button = body["actions"][0]
         act, value = button["action_id"], button.get("value", "")
         if act in FORMS:
-            self._open_form(body, act, int(value))
+            self._open_form(body, act, Reference.parse(value))
         elif act in DECISIONS:
-            task = tasks.Decide(int(value), act, _sender(body), time.time(), _place(body))
-            self._jobs.add(task.job())
+            self._jobs.add(_decision(body, act, Reference.parse(value)).job())
         elif act == "download":
-            place = _place(body)
-            thread = Place(place.channel, place.thread or body["container"]["message_ts"])
-            self._jobs.add(tasks.Download(value, _sender(body), thread).job())
+            self._jobs.add(_download(body, value).job())
         ack()
 
     def on_submit(self, ack: Ack, body: Payload) -> None:
         view = body["view"]
         inputs = {name: block[name] for name, block in view["state"]["values"].items()}
         found = (inputs.pop("found", {}).get("selected_option") or {}).get("value")
-        text = next((field.get("value") or "" for field in inputs.values()), "")
-        change, act = int(view["private_metadata"]), view["callback_id"]
+        value, _space, where = view["private_metadata"].partition(" ")
+        channel, _space, thread = where.partition(" ")
+        change = Reference.parse(value)
         task = tasks.Decide(
-            change, act, _sender(body), time.time(), text=text, committed=found == "committed"
+            change.number,
+            view["callback_id"],
+            _sender(body),
+            time.time(),
+            Place(channel, thread or None) if channel else None,
+            text=next((field.get("value") or "" for field in inputs.values()), ""),
+            committed=found == "committed",
+            token=change.token,
         )
         self._jobs.add(task.job())
         ack()
 
-    def _open_form(self, body: Payload, act: str, change_id: int) -> None:
+    def _open_form(self, body: Payload, act: str, change: Reference) -> None:
         try:
-            refusal = self._try_form(body, act, change_id)
+            refusal = self._try_form(body, act, change)
         except TryAgain:  # Slack has not said who clicked, nor in which language to answer
             refusal = _not_opened()
         if refusal:
             task = tasks.PostEphemeral(body["user"]["id"], _place(body), refusal)
             self._jobs.add(task.job())
 
-    def _try_form(self, body: Payload, act: str, change_id: int) -> str | None:
+    def _try_form(self, body: Payload, act: str, change: Reference) -> str | None:
         # The trigger lasts three seconds, so this check uses the cache. The submit checks afresh.
         person, refusal = self._access.check(_sender(body))
         if refusal:
-            self._service.record_denial(change_id, person, refusal)
+            self._service.record_denial(change.number, person, refusal)
             return refusal
+        place, old = _place(body), self._old_buttons
+        token = change.token or old.token_of_change(change.number, place, _message(body))
         with speaking(person.locale):
             try:
-                form = FORMS[act](self._service.check_may(act, change_id, person))
+                form = FORMS[act](self._service.check_may(act, change.number, person, token))
             except Denied as denial:
                 return str(denial)
+            # A submit names no place, and its refusal must reach the person where they clicked.
+            form["private_metadata"] += f" {place.channel} {place.thread or ''}"
             opened = self._api.try_call("views.open", trigger_id=body["trigger_id"], view=form)
             return None if opened else _not_opened()
+
+
+def _decision(body: Payload, act: str, change: Reference) -> tasks.Decide:
+    return tasks.Decide(
+        change.number,
+        act,
+        _sender(body),
+        time.time(),
+        _place(body),
+        token=change.token,
+        message=_message(body),
+    )
+
+
+def _download(body: Payload, value: str) -> tasks.Download:
+    kind, _colon, rest = value.partition(":")
+    number, token = Reference.parse(rest)
+    place, message = _place(body), _message(body)
+    thread = Place(place.channel, place.thread or message)
+    return tasks.Download(f"{kind}:{number}", _sender(body), thread, token, message)
 
 
 def _not_opened() -> str:
@@ -87,6 +124,10 @@ def _not_opened() -> str:
 def _sender(body: Payload) -> SlackUser:
     channel = (body.get("channel") or {}).get("id")
     return SlackUser(body["user"]["id"], body["user"].get("team_id"), channel, clicking=True)
+
+
+def _message(body: Payload) -> str:
+    return str(body["container"]["message_ts"])
 
 
 def _place(body: Payload) -> Place:

@@ -2,12 +2,14 @@
 
 from bot.approvals.audit import Event, Kind
 from bot.approvals.change import Change, State
+from bot.approvals.tokens import identity_of
 from bot.approvals.wording import approved_template
 from bot.i18n import _
 from bot.slack.views.blocks import actions, button, line, rich, small_print
 from bot.slack.views.inline import Run, mention, moment, sentence, series, text
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
+from bot.slack.views.references import Reference, reference_to
 from bot.slack.views.status_text import (
     approver,
     asked_by,
@@ -30,7 +32,7 @@ def audit_line(event: Event, change: Change, *, away: bool = False) -> Message:
     if event.kind is Kind.REMINDED:
         facts.insert(1, _("Expires {time}").format(time=moment(change.expires_at)))
     undo = away and event.kind is Kind.APPLIED
-    buttons = actions([button("undo", _("Undo"), str(change.id))] if undo else [])
+    buttons = actions([button("undo", _("Undo"), reference_to(change))] if undo else [])
     return Message(
         notification(happened + text("\n") + about + text(f" · {event.short_hash}")),
         [rich(line(happened), *details, line(about)), small_print(*facts), *buttons],
@@ -44,7 +46,9 @@ def card_link(change: Change, channel_id: str, permalink: str | None) -> Message
     words = where.format(channel=f"<#{channel_id}>")
     if permalink:
         words += " " + link_markup(permalink, _("Open the card"))
-    withdraw = actions([button("withdraw", _("Withdraw"), str(change.id))])
+    # This message is never updated and shows no rows, so its button outlasts the card's content.
+    reference = Reference(change.id, identity_of(change))
+    withdraw = actions([button("withdraw", _("Withdraw"), str(reference))])
     blocks = [rich(line(name)), small_print(words), *withdraw]
     return Message(f"{notification(name)} · {words}", blocks)
 

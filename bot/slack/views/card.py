@@ -21,6 +21,7 @@ from bot.slack.views.inline import Element, Run, clip, moment, one_line, person,
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
 from bot.slack.views.modals import editable
+from bot.slack.views.references import reference_to
 from bot.slack.views.status_text import (
     approved_by,
     asked_by,
@@ -133,7 +134,7 @@ def _warnings(change: Change) -> list[Block]:
 
 
 def _buttons(change: Change, whole: bool) -> list[Element]:
-    value = str(change.id)
+    value = reference_to(change)
     buttons = []
     if change.state is State.PENDING:
         buttons.append(button("approve", _("Approve"), value, "primary"))

@@ -1,4 +1,4 @@
-"""The dialogs. A submit names no message, so each carries its change's id."""
+"""The dialogs. A submit names no message, so each carries a reference to its change."""
 
 import re
 from typing import Any
@@ -9,6 +9,7 @@ from bot.i18n import _
 from bot.slack.views.blocks import Block, line, plain, rich
 from bot.slack.views.inline import Element, clip, text
 from bot.slack.views.message import notice
+from bot.slack.views.references import reference_to
 
 View = dict[str, Any]
 
@@ -66,7 +67,7 @@ def _modal(callback_id: str, name: str, submit: str, change: Change, inputs: lis
     return {
         "type": "modal",
         "callback_id": callback_id,
-        "private_metadata": str(change.id),
+        "private_metadata": reference_to(change),
         "title": plain(name, 24),
         "submit": plain(submit, 24),
         "close": plain(_("Cancel"), 24),

@@ -21,6 +21,7 @@ from bot.slack.views.chart import Unchartable, chart_block
 from bot.slack.views.grid import Grid, as_table, as_text, fit, omissions
 from bot.slack.views.inline import clip, moment, text
 from bot.slack.views.message import Message, notification
+from bot.slack.views.references import Reference
 
 _LONGEST_SQL = 4_000
 _SMALL_PRINT_ROOM = 600
@@ -37,7 +38,7 @@ def rows(reading: Reading, chart: Chart | None = None) -> Message:
         return Message(summary, [rich(line(text(_("No rows match.")))), sql, _facts(reading, None)])
     room = TEXT_BUDGET - text_length([sql]) - _SMALL_PRINT_ROOM
     label = _("Download all rows") if result.truncated else _("Download CSV")
-    download = actions([button("download", label, f"read:{reading.id}")])
+    download = actions([button("download", label, f"read:{Reference(reading.id, reading.token)}")])
 
     def message(body: list[Block], grid: Grid, simpler: Message | None = None) -> Message:
         below = [*_cut_warning(result), sql, _facts(reading, grid), *download]

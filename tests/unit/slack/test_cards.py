@@ -7,6 +7,7 @@ import pytest
 
 from bot.approvals.audit import Kind
 from bot.approvals.change import Approval, Person, Requirement, State
+from bot.approvals.tokens import token_of
 from bot.database.effects import Action, Effect, RowChange
 from bot.database.values import MASK
 from bot.slack.views.audit_line import audit_line, card_link
@@ -19,6 +20,8 @@ from tests.support.shown_changes import DBA, LATER, PENDING, changing, closed, e
 
 SHIPPING = update(("Pending", "Shipped"))
 LINK = "https://workspace.slack.test/archives/C1/p1"
+
+REFERENCE = f"42:{token_of(PENDING)}"
 
 
 def words(message):
@@ -47,7 +50,9 @@ def test_a_pending_card():
         "[Approve] [Reject] [Edit] [Withdraw]",
         "Expires 2027-01-05 09:00 UTC",
     ]
-    assert buttons(card(PENDING)) == dict.fromkeys(["approve", "reject", "edit", "withdraw"], "42")
+    assert buttons(card(PENDING)) == dict.fromkeys(
+        ["approve", "reject", "edit", "withdraw"], REFERENCE
+    )
 
 
 def test_the_simpler_card_can_still_be_decided():
@@ -75,7 +80,7 @@ def test_long_values_are_shown_where_they_differ():
     message = card(changing(update(("x" * 1_500 + " old", "x" * 1_500 + " new"))))
     assert "xx old → …xx" in words(message)
     assert "xx new\nLong values are shortened" in words(message)
-    assert buttons(message)["download"] == "change:42"
+    assert buttons(message)["download"] == f"change:{REFERENCE}"
 
 
 def test_only_some_rows_brings_a_download():
@@ -204,7 +209,7 @@ def test_the_card_and_the_audit_line_tell_the_outcome(state, outcome, told):
 
 def test_undo_is_offered_until_it_is_used():
     change = closed(State.APPLIED, undo_until=LATER + timedelta(days=30))
-    assert buttons(card(change)) == {"undo": "42"}
+    assert buttons(card(change)) == {"undo": REFERENCE}
     assert "Can be undone until 2027-02-03 09:04 UTC" in words(card(change))
     undone = card(replace(change, undone_by=50))
     assert buttons(undone) == {}
@@ -252,7 +257,7 @@ def test_a_card_link_pings_nobody():
 )
 def test_modals_name_their_change_and_inputs(modal, callback_id, inputs):
     view = modal(PENDING)
-    assert (view["callback_id"], view["private_metadata"]) == (callback_id, "42")
+    assert (view["callback_id"], view["private_metadata"]) == (callback_id, REFERENCE)
     found = [block for block in view["blocks"] if block["type"] == "input"]
     assert {block["block_id"]: block["optional"] for block in found} == inputs
     assert [block["element"]["action_id"] for block in found] == list(inputs)
