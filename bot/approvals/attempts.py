@@ -159,6 +159,14 @@ class Attempts:
             return tables.images.attempts(self._gate.identity)
 
 
+def give_up_attempt(transaction: ChangeTransaction, change_id: int) -> None:
+    """Ends the change's attempt, if it has one, with no verdict. Its row images stay."""
+    images, row = transaction.tables.images, transaction.tables.changes.get(change_id)
+    for attempt in images.attempts(row.database) if row else ():
+        if attempt.change == change_id and images.end_attempt(attempt.token):
+            _note_touched(transaction, attempt)
+
+
 def _note_touched(transaction: ChangeTransaction, attempt: CommitAttempt) -> None:
     touched = _KEYS.validate_json(attempt.body).touched
     transaction.tables.changes.note_touched(attempt.change, touched)

@@ -35,6 +35,7 @@ class Kind(StrEnum):
     EXPIRED = "expired"
     SUPERSEDED = "superseded"
     RESOLVED = "resolved"  # an approver recorded what became of an unknown change
+    RESTORED = "restored"  # the operator ran `ordergate restored`
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ class Outcome:
     new_keys: tuple[str, ...] = ()
     undo_until: datetime | None = None
     successor: int | None = None  # the change that took the place of a stale or edited one
+    restored: bool = False  # closed because the store was restored from a backup
 
 
 @dataclass(frozen=True)

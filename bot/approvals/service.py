@@ -25,6 +25,7 @@ from bot.approvals.policy import checks
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.reads import Reads
+from bot.approvals.restore import check_not_restored_since
 from bot.approvals.tokens import check_token
 from bot.approvals.transaction import (
     ChangeStore,
@@ -179,7 +180,8 @@ class ChangeService:
             self._policy.check_may("resolve", change, person)
             finding = _("Found committed.") if committed else _("Found not committed.")
             outcome = Outcome(transaction.now, person, f"{finding} {note}".strip())
-            if committed and change.outcome:
+            # A restored store may lack the row images, without which there is no undo.
+            if committed and change.outcome and transaction.tables.images.get(change_id, "images"):
                 undo_until = outcome.at + self._keep_images
                 outcome = replace(outcome, new_keys=change.outcome.new_keys, undo_until=undo_until)
             return transaction.close(change, state, outcome, Kind.RESOLVED)
@@ -276,11 +278,12 @@ class ChangeService:
         return same if same.state.open and self._changes.clock() < same.expires_at else None
 
     def _add(self, draft: Draft, key: str) -> Change:
-        with self._changes.writing() as transaction:
+        request, sql = draft.change.request, script(draft.change.summary.statements)
+        with self._reads.recording_refusal(request, sql), self._changes.writing() as transaction:
             if known := transaction.tables.changes.by_key(key):
                 return load_change(known)
-            asker = draft.change.request.person
-            return transaction.add(draft.change, key, self._database, draft.plan, asker)
+            check_not_restored_since(transaction.tables, request)
+            return transaction.add(draft.change, key, self._database, draft.plan, request.person)
 
 
 def _closed_by(change: Change, state: State, person: Person) -> bool:

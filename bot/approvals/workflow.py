@@ -15,6 +15,7 @@ from bot.approvals.change import Change, Denied, Outcome, Person, State
 from bot.approvals.expiry import Expiry
 from bot.approvals.follow_ups import Advance, Timer
 from bot.approvals.queries import ChangeQueries
+from bot.approvals.restore import close_as_shown
 from bot.approvals.service import ChangeService
 from bot.approvals.transaction import ChangeStore
 from bot.database.errors import Unavailable
@@ -35,6 +36,9 @@ class CardSurface(Protocol):
 
     def announce(self, change: Change) -> None:
         """Brings the card up to date, and tells of each step that has not been told of."""
+
+    def outcome_shown(self, change: Change) -> State | None:
+        """The outcome that the card of an open change already shows, as after a restore."""
 
 
 class Workflow:
@@ -57,6 +61,7 @@ class Workflow:
 
         Gives the change as it then stands, or the one that took its place.
         """
+        change = self._close_if_ended(change, surface)
         change = self._show(self._apply_if_automatic(change), surface)
         if change.state is State.APPROVED and not change.in_terminal:
             # Its COMMIT is in doubt. A job finds out, so that the turn need not wait.
@@ -68,12 +73,14 @@ class Workflow:
     def advance(self, task: Advance, surface: CardSurface) -> None:
         """Takes a change as far as it can go without a person. After Unavailable, call it again."""
         if task.due is not None:
+            self._close_if_ended(self._queries.require(task.change), surface)
             self._expiry.remind_or_expire(task.change, task.due)
         change = self.apply_if_approved(task.change, surface)
         surface.announce(self._show(change, surface))
 
     def apply_if_approved(self, change_id: int, surface: CardSurface) -> Change:
         """While this raises Unavailable, the card says that the change is approved."""
+        self._close_if_ended(self._queries.require(change_id), surface)
         try:
             return self._applier.finish(change_id)
         except Unavailable:
@@ -114,6 +121,16 @@ class Workflow:
             with suppress(Denied):  # it has just expired
                 return self._service.withdraw(change_id, person)
         return self._applier.abandon(change_id, _stopped_waiting())
+
+    def _close_if_ended(self, change: Change, surface: CardSurface) -> Change:
+        """Keeps a restored store from resuming a change that ended after its backup."""
+        if not change.state.open or not (shown := surface.outcome_shown(change)):
+            return change
+        with suppress(Unavailable):  # a commit attempt in the backup may tell the true outcome
+            self._applier.settle()
+        with self._changes.writing() as transaction:
+            change = transaction.get(change.id)
+            return close_as_shown(transaction, change, shown) if change.state.open else change
 
     def _show(self, change: Change, surface: CardSurface) -> Change:
         """A change can be approved only once it is shown, and fails if it cannot be shown."""

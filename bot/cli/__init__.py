@@ -79,6 +79,17 @@ def doctor() -> None:
 
 
 @main.command()
+def restored() -> None:
+    """Run this after restoring the store, before `serve`.
+
+    It expires the pending cards and marks the approved ones unknown, so that none runs twice.
+    """
+    from bot.cli.restored import run_restored
+
+    run_restored()
+
+
+@main.command()
 @click.option("--url", help="The public https:// address of `serve --port`. Default: Socket Mode.")
 def manifest(url: str | None) -> None:
     """Print the Slack app manifest, and a link that creates the app."""

@@ -10,13 +10,9 @@ import click
 from bot.approvals.audit import AuditTrail, Event, Tampered
 from bot.approvals.wording import visible
 from bot.cli.event_formats import WRITERS
-from bot.cli.startup import require, started
+from bot.cli.store import existing_store
 from bot.i18n import _, ngettext
-from bot.settings.checks import store_problems
-from bot.settings.urls import sqlite_file
-from bot.store.migrate import NoStore
 from bot.terminal.progress import progress
-from bot.wiring import open_store
 
 
 def list_events(
@@ -54,17 +50,8 @@ def verify_trail(anchor: str | None) -> None:
 
 @contextmanager
 def _trail() -> Iterator[AuditTrail | None]:
-    """None where there is no store yet: looking at the trail creates none."""
-    with started() as (settings, problems):
-        relevant = {name: advice for name, advice in problems.items() if "STATE" in name.upper()}
-        require(relevant, store_problems(settings))
-        try:
-            with open_store(settings, create=False) as store:
-                yield AuditTrail(store)
-        except NoStore:
-            where = sqlite_file(settings.state) or "ORDERGATE_STATE_URL"
-            click.echo(_("There is no store at {path} yet.").format(path=where), err=True)
-            yield None
+    with existing_store() as store:
+        yield AuditTrail(store) if store else None
 
 
 def _moment(text: str, option: str, days: int) -> datetime:

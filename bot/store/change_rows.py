@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from bot.store.tables import TERMINAL, changes, row_images, touched_rows
+from bot.store.tables import TERMINAL, changes, restores, row_images, touched_rows
 
 
 class ChangeRow(NamedTuple):
@@ -33,6 +33,7 @@ _IN_TERMINAL = changes.c.conversation.startswith(TERMINAL)
 _INSERT = changes.insert().returning(changes.c.id)
 _UPDATE = changes.update().where(changes.c.id == sa.bindparam("wanted"))
 _TOUCH = touched_rows.insert()
+_LAST_RESTORE = sa.select(sa.func.max(restores.c.at))
 
 
 class ChangeRows:
@@ -62,6 +63,17 @@ class ChangeRows:
     def newest(self, limit: int, before: int | None = None, **equal: str) -> list[ChangeRow]:
         query = _NEWEST.filter_by(**equal).limit(limit)
         return self._all(query if before is None else query.where(changes.c.id < before))
+
+    def in_states(self, *states: str) -> list[int]:
+        query = sa.select(changes.c.id).where(changes.c.state.in_(states)).order_by(changes.c.id)
+        return list(self._connection.scalars(query))
+
+    def note_restore(self, at: float) -> None:
+        self._connection.execute(restores.insert(), {"at": at})
+
+    def last_restore(self) -> float | None:
+        at: float | None = self._connection.scalar(_LAST_RESTORE)
+        return at
 
     def any_outside(self, database: str) -> bool:
         """Whether the store holds a change of another database."""

@@ -65,21 +65,31 @@ def job_id(at: float | str, *parts: object) -> str:
     return ":".join(map(str, [at if isinstance(at, str) else f"{at:.6f}", *parts]))
 
 
+def time_of(job: str) -> float:
+    """The time that an id from `job_id` starts with."""
+    return float(job.partition(":")[0])
+
+
 @dataclass
 class RunningJob:
     id: str
     lane: str
     owned_at: float  # when this replica last knew that it owned the job
     queues_to_wake: set[str] = field(default_factory=set)  # once the job has ended
+    checked: set[str] = field(default_factory=set)  # what this run need not check again
 
 
 running: contextvars.ContextVar[RunningJob | None] = contextvars.ContextVar("job", default=None)
 
 
-def current_job_id() -> str:
+def current_job() -> RunningJob:
     job = running.get()
     assert job, "only a job's handler may ask"
-    return job.id
+    return job
+
+
+def current_job_id() -> str:
+    return current_job().id
 
 
 class JobQueue:

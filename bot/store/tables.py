@@ -100,6 +100,9 @@ posts = sa.Table(
     sa.Index("posts_by_thread", "channel", "thread", "message"),
 )
 
+# When the operator said that the store had been restored from a backup.
+restores = sa.Table("restores", metadata, sa.Column("at", sa.Double, primary_key=True))
+
 replicas = sa.Table(
     "replicas",
     metadata,

@@ -66,6 +66,9 @@ class TerminalSurface:
         events = self._trail.of_change(change.id)
         draw_outcome(self._screen, change, events[-1] if events else None)
 
+    def outcome_shown(self, change: Change) -> State | None:
+        return None  # a terminal resumes nothing
+
 
 def _grid(result: Result) -> Grid:
     return Grid(

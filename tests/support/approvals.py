@@ -57,5 +57,8 @@ class Process:
         self.cards.setdefault(change.id, change)
         return Delivery.SHOWN
 
+    def outcome_shown(self, _change):
+        return None
+
     def announce(self, change):
         self.announced.append((change.id, change.state))

@@ -45,6 +45,8 @@ class Decisions:
         if card:
             if card.readable:  # a click can arrive before the answer to the card's own post
                 self._service.mark_shown(task.change)
+            if task.on_pending_card:
+                self._cards.shown_outcomes.note_click(task.change, task.message, task.received_at)
             # After a crash, an approved change must not wait for Slack to say who clicked.
             with _waiting_for_database():
                 self._workflow.apply_if_approved(task.change, self._cards)

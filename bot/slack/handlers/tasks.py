@@ -55,6 +55,7 @@ class Decide:
     committed: bool = False
     token: str = ""  # of the change and its content; release 0.1.0 gave none
     message: str = ""  # the id of the button's message
+    on_pending_card: bool = False  # as the click's own copy of that message showed it
 
     def job(self) -> Job:
         return Job(self, lane_of(self.change), _new_id())

@@ -5,13 +5,14 @@ from typing import Any
 
 from slack_bolt import Ack
 
-from bot.approvals.change import Denied
+from bot.approvals.change import Denied, State
 from bot.approvals.service import ChangeService
 from bot.i18n import _, speaking
 from bot.slack.access import Access, SlackUser
 from bot.slack.api import SlackApi
 from bot.slack.handlers import tasks
 from bot.slack.handlers.old_buttons import OldButtons
+from bot.slack.views.card_state import state_shown
 from bot.slack.views.modals import edit_modal, reject_modal, resolve_modal
 from bot.slack.views.references import Reference
 from bot.store.jobs import JobQueue, TryAgain
@@ -106,6 +107,7 @@ def _decision(body: Payload, act: str, change: Reference) -> tasks.Decide:
         _place(body),
         token=change.token,
         message=_message(body),
+        on_pending_card=state_shown(body.get("message") or {}) is State.PENDING,
     )
 
 

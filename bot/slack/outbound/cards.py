@@ -4,12 +4,14 @@ import io
 from typing import NamedTuple
 
 from bot.approvals.audit import AuditTrail, Event, Kind
-from bot.approvals.change import Change
+from bot.approvals.change import Change, State
 from bot.approvals.queries import ChangeQueries
+from bot.approvals.tokens import identity_of
 from bot.approvals.workflow import Delivery
 from bot.i18n import speaking
-from bot.slack.outbound.placement import Placement, asked_in
+from bot.slack.outbound.placement import Placement, asked_in, card_key
 from bot.slack.outbound.poster import Poster
+from bot.slack.outbound.shown_outcomes import ShownOutcomes
 from bot.slack.outbound.uploads import upload
 from bot.slack.people import SlackWorkspace
 from bot.slack.views.audit_line import audit_line, card_link
@@ -42,9 +44,10 @@ class Cards:
         self._posts = posts
         self._changes = changes
         self._trail = trail
+        self.shown_outcomes = ShownOutcomes(poster, posts)
 
     def show_card(self, change: Change) -> Delivery:
-        post = self._posts.get(_card_key(change.id))
+        post = self._posts.get(card_key(change.id))
         # The job that posted the card goes through it again: it may have died before the file.
         if post and post.message is not None and post.job != current_job_id():
             return Delivery.SHOWN if self._is_readable(change, post) else Delivery.UNDER_WAY
@@ -53,7 +56,7 @@ class Cards:
             return self._post_card(change, place)
 
     def announce(self, change: Change) -> None:
-        post = self._posts.get(_card_key(change.id))
+        post = self._posts.get(card_key(change.id))
         if post is None or post.message is None:
             raise TryAgain(cause="the card's post")  # the turn that proposed it is still at it
         with speaking(change.request.person.locale):
@@ -62,27 +65,31 @@ class Cards:
                 self._poster.update(post, _card(change, post.place))
             self._send_lines(change, post, lines)
 
+    def outcome_shown(self, change: Change) -> State | None:
+        return self._poster.retry(lambda: self.shown_outcomes.of(change))
+
     def find(self, change_id: int) -> PostedCard | None:
         """The change's card. If its post was never answered, Slack is asked for it."""
-        post = self._posts.get(_card_key(change_id))
+        post = self._posts.get(card_key(change_id))
         if post is None:
             return None
         change = self._changes.require(change_id)
-        return PostedCard(post.place, self._is_readable(change, self._poster.recover(post)))
+        post = self._poster.recover(post, identity_of(change))
+        return PostedCard(post.place, self._is_readable(change, post))
 
     def thread_of(self, change: Change) -> Place:
         """Where to talk about a change so that those who see its card can read it."""
-        post = self._posts.get(_card_key(change.id))
+        post = self._posts.get(card_key(change.id))
         return _thread(post) if post and post.message else asked_in(change)
 
     def link_if_elsewhere(self, change: Change) -> str | None:
-        post = self._posts.get(_card_key(change.id))
+        post = self._posts.get(card_key(change.id))
         return self._link(post) if post and post.message and not post.place.thread else None
 
     def _post_card(self, change: Change, place: Place) -> Delivery:
         # In a thread the SQL's file goes first. Elsewhere the card starts the file's thread.
         readable = not place.thread or self._attach_sql(change, place)
-        post = self._poster.reserve([_card_key(change.id)], place, change.id)[0]
+        post = self._poster.reserve([card_key(change.id)], place, change.id)[0]
         if readable:
             post = self._poster.send(post, _card(change, place))
         elif post.message is None:
@@ -124,10 +131,6 @@ class Cards:
 
     def _link(self, post: Post) -> str:
         return self._workspace.link(post.place.channel, post.message or "", post.place.thread)
-
-
-def _card_key(change_id: int) -> str:
-    return f"card {change_id}"
 
 
 def _sql_key(change_id: int) -> str:

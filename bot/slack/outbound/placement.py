@@ -6,6 +6,12 @@ from bot.slack.config import SlackConfig
 from bot.slack.people import SlackDirectory
 from bot.store.posts import Place
 
+CARD_KEY = "card "  # starts the key of a card's post
+
+
+def card_key(change_id: int) -> str:
+    return f"{CARD_KEY}{change_id}"
+
 
 def asked_in(change: Change) -> Place:
     return Place.of(change.request.conversation)

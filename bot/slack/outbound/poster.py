@@ -14,7 +14,7 @@ from typing import Any
 
 from bot.slack.api import NoAnswer, Rejected, SlackApi
 from bot.slack.people import SlackWorkspace
-from bot.slack.views.message import Message
+from bot.slack.views.message import Message, facts_of
 from bot.store.job_runner import JobRunner
 from bot.store.jobs import JobQueue, TryAgain, current_job_id
 from bot.store.posts import GIVEN_UP, Place, Post, Posts
@@ -29,8 +29,8 @@ _UNREACHABLE = {"channel_not_found", "not_in_channel", "is_archived", "message_n
 _SIMPLIFY_AFTER, _GIVE_UP_AFTER = 90, 900
 
 
-def metadata(key: str) -> dict[str, Any]:
-    return {"event_type": _EVENT_TYPE, "event_payload": {"outbox_id": key}}
+def metadata(key: str, **facts: str) -> dict[str, Any]:
+    return {"event_type": _EVENT_TYPE, "event_payload": {"outbox_id": key, **facts}}
 
 
 def digest(message: Message) -> str:
@@ -70,7 +70,7 @@ class Poster:
                 thread_ts=post.place.thread,
                 text=version.text,
                 blocks=version.blocks,
-                metadata=metadata(post.key),
+                metadata=metadata(post.key, **message.facts),
                 unfurl_links=False,
                 unfurl_media=False,
             )
@@ -81,7 +81,7 @@ class Poster:
         return self.once(
             post,
             lambda: _send_or_simplify(message, post_message, began),
-            self._has_key(post),
+            _is_post(post, message.facts.get("identity")),
             digest(message),
         )
 
@@ -131,7 +131,7 @@ class Poster:
                 ts=post.message,
                 text=version.text,
                 blocks=version.blocks,
-                metadata=metadata(post.key),
+                metadata=metadata(post.key, **message.facts),
                 parse="none",
             )
             return shows
@@ -140,29 +140,32 @@ class Poster:
         self.posts.update(post.key, digest=shows)
         return updated
 
-    def recover(self, post: Post) -> Post:
+    def recover(self, post: Post, identity: str | None = None) -> Post:
         """Looks for a post whose answer never came, without sending anything."""
-        if post.message is None and (found := self.find(post, self._has_key(post))):
+        if post.message is None and (found := self.find(post, _is_post(post, identity))):
             self.posts.update(post.key, message=found, digest=_NOT_KNOWN)
             return replace(post, message=found, digest=_NOT_KNOWN)
         return post
 
     def find(self, post: Post, is_it: Callable[[dict[str, Any]], bool]) -> str | None:
         """The newest of our own messages in the post's place that passes the test."""
-        where: dict[str, Any] = {"channel": post.place.channel, "include_all_metadata": True}
+        # If Slack will not say, sending again may double the message, which beats losing it.
+        own = self.own_messages(post.place) or []
+        return max((str(message["ts"]) for message in own if is_it(message)), default=None)
+
+    def own_messages(self, place: Place) -> list[dict[str, Any]] | None:
+        """Our messages in a thread, or our latest in a channel. None if Slack refuses."""
+        where: dict[str, Any] = {"channel": place.channel, "include_all_metadata": True}
         try:
-            if post.place.thread:
-                thread = post.place.thread
+            if thread := place.thread:
                 messages = self.api.pages("conversations.replies", "messages", ts=thread, **where)
             else:
                 messages = self.api.call("conversations.history", limit=999, **where)["messages"]
         except Rejected as refusal:
-            # Sending again may double the message, which is better than losing it.
             log.warning("Cannot look for a post that may have arrived: %s", refusal.code)
             return None
-        ours = self._workspace
-        own = (m for m in messages if m.get("bot_id") == ours.bot or m.get("user") == ours.bot_user)
-        return max((str(message["ts"]) for message in own if is_it(message)), default=None)
+        us = self._workspace
+        return [m for m in messages if m.get("bot_id") == us.bot or m.get("user") == us.bot_user]
 
     def post_ephemeral(self, user: str, place: Place, message: Message) -> None:
         """Shows a message to one person. It is never part of the record."""
@@ -179,9 +182,15 @@ class Poster:
         if self._jobs.any_unfinished(self.posts.jobs_ahead(post.place, current_job_id())):
             raise TryAgain
 
-    def _has_key(self, post: Post) -> Callable[[dict[str, Any]], bool]:
-        wanted = metadata(post.key)["event_payload"]
-        return lambda message: (message.get("metadata") or {}).get("event_payload") == wanted
+
+def _is_post(post: Post, identity: str | None) -> Callable[[dict[str, Any]], bool]:
+    """A card's key holds only a number, which another change may have had before a restore."""
+
+    def is_it(message: dict[str, Any]) -> bool:
+        facts = facts_of(message)
+        return facts.get("outbox_id") == post.key and facts.get("identity") in (None, identity)
+
+    return is_it
 
 
 def _send_or_simplify(message: Message | None, send: Callable[[Message], str], began: float) -> str:

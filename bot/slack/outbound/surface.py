@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from bot.approvals.change import Change
+from bot.approvals.change import Change, State
 from bot.approvals.reads import Reading
 from bot.approvals.workflow import Delivery
 from bot.assistant.surface import Chart
@@ -63,6 +63,9 @@ class ThreadSurface:
 
     def announce(self, change: Change) -> None:
         self._cards.announce(change)
+
+    def outcome_shown(self, change: Change) -> State | None:
+        return self._cards.outcome_shown(change)
 
     def close(self) -> None:
         for stream in self._streams.values():

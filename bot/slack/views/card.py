@@ -17,6 +17,7 @@ from bot.slack.views.blocks import (
     text_length,
 )
 from bot.slack.views.card_rows import effect_blocks
+from bot.slack.views.card_state import card_facts
 from bot.slack.views.inline import Element, Run, clip, moment, one_line, person, sentence, text
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
@@ -56,7 +57,7 @@ def card(change: Change, *, asked_elsewhere: bool = False) -> Message:
         return above + rows + below + actions(_buttons(change, whole)) + footer
 
     simpler = Message(summary, blocks(min(room, _SIMPLER_ROWS_ROOM), native=False))
-    return Message(summary, blocks(room, native=True), simpler)
+    return Message(summary, blocks(room, native=True), simpler, card_facts(change))
 
 
 def sql_attachment(change: Change) -> str | None:

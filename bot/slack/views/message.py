@@ -1,6 +1,7 @@
 """One thing to post."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from bot.approvals.wording import visible
 from bot.slack.views.blocks import TEXT_BUDGET, Block, line, rich
@@ -17,6 +18,12 @@ class Message:
     text: str  # for notifications and screen readers
     blocks: list[Block]
     simpler: "Message | None" = None  # to send instead, if Slack refuses this one for good
+    facts: dict[str, str] = field(default_factory=dict)  # for its metadata, which nobody sees
+
+
+def facts_of(posted: dict[str, Any]) -> dict[str, str]:
+    """What the metadata of a message in Slack holds."""
+    return (posted.get("metadata") or {}).get("event_payload") or {}
 
 
 def notice(words: str) -> Message:

@@ -82,6 +82,8 @@ def _explanation(change: Change, state: State, by: Run) -> Run:
             template = _("{person} rejected it. Nothing was changed.")
         case State.WITHDRAWN:
             template = _("{person} withdrew it. Nothing was changed.")
+        case State.EXPIRED if change.outcome and change.outcome.restored:
+            template = _("It can no longer be approved. If it was decided, the thread says how.")
         case State.EXPIRED:
             template = _("It was not approved in time. Nothing was changed.")
         case State.SUPERSEDED:

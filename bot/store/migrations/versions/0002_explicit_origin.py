@@ -1,4 +1,4 @@
-"""Stores where a change came from in fields of its own.
+"""Stores where a change came from in fields of its own, and adds the table of restores.
 
 Version 1 marked typed SQL by an empty reason, and let one flag, `operator`, mean both "at the
 terminal" and "may approve their own change".
@@ -19,6 +19,7 @@ _UPDATE = _CHANGES.update().where(_CHANGES.c.id == sa.bindparam("wanted"))
 
 
 def upgrade() -> None:
+    op.create_table("restores", sa.Column("at", sa.Double, primary_key=True))
     connection, last = op.get_bind(), 0
     while page := connection.execute(_PAGE, {"last": last}).all():
         connection.execute(_UPDATE, [{"wanted": id, "body": _upgraded(body)} for id, body in page])
