@@ -11,7 +11,7 @@ from tests.support.fake_slack import CHANNEL
 from tests.support.relay import Relay
 
 RAISE = "UPDATE orders SET amount = amount + 1 WHERE id = 1002"
-VISIT = "INSERT INTO page_views (path, hits) VALUES ('/cart', 3)"
+VISIT = "INSERT INTO page_views (path, hits) VALUES ('/new', 3)"
 REAL_SERVERS = ("postgresql", "mysql")
 
 
@@ -26,6 +26,16 @@ def assert_applied_once(site, ask, card):
     site.slack.wait_for_update(card, "Applied")
     site.slack.wait_for(ask, "SELECT 1 AS done", after=site.slack.reply(ask, "SELECT 1 AS done"))
     assert len(site.slack.bot_messages(ask)) == 3, site.slack.transcript(ask)
+
+
+def assert_settled(scene, ask, card, committed):
+    """Only PostgreSQL can prove that a change was rolled back, and so run it again."""
+    if committed or scene.shop.engine == "postgresql":
+        assert_applied_once(scene.site, ask, card)
+        assert runs(scene.shop) == (1, 1)
+    else:
+        scene.site.slack.wait_for_update(card, "Outcome unknown")
+        assert runs(scene.shop) == (0, 0)
 
 
 class Scene:
@@ -74,20 +84,32 @@ def test_killed_around_the_commit(scene, committed):
     scene.kill_at_commit(card, committed)
     assert runs(scene.shop) == (committed, committed)
     scene.site.restart()
-    assert_applied_once(scene.site, ask, card)
-    assert runs(scene.shop) == (1, 1)
+    assert_settled(scene, ask, card, committed)
 
 
 @pytest.mark.engines(*REAL_SERVERS)
-def test_the_connection_drops_during_commit(scene):
-    for done, committed in enumerate([False, True], start=1):
-        ask, card = scene.site.propose(f"{RAISE}; {VISIT}")
-        scene.relay.stop_at_commit(committed=committed)
-        scene.site.slack.click(card, "approve")
-        assert scene.relay.at_commit.wait(20)
-        scene.relay.cut()
-        assert_applied_once(scene.site, ask, card)
-        assert runs(scene.shop) == (done, done)
+@pytest.mark.parametrize("committed", [False, True], ids=["before commit", "after commit"])
+def test_the_connection_drops_during_commit(scene, committed):
+    ask, card = scene.site.propose(f"{RAISE}; {VISIT}")
+    scene.relay.stop_at_commit(committed=committed)
+    scene.site.slack.click(card, "approve")
+    assert scene.relay.at_commit.wait(20)
+    scene.relay.cut()
+    assert_settled(scene, ask, card, committed)
+
+
+@pytest.mark.engines("sqlite", "mysql")
+def test_a_committed_row_that_the_application_consumed_is_not_inserted_again(scene):
+    slack = scene.site.slack
+    _ask, card = scene.site.propose(VISIT)
+    scene.kill_at_commit(card, committed=True)
+    scene.shop.run("DELETE FROM page_views WHERE path = '/new'")
+    scene.site.restart()
+    slack.wait_for_update(card, "Outcome unknown")
+    ask, later = scene.site.propose(RAISE)
+    slack.click(later, "approve")
+    assert_applied_once(scene.site, ask, later)
+    assert runs(scene.shop) == (1, 0)
 
 
 def test_mixed_evidence_is_unknown_until_an_approver_has_looked(scene):
@@ -208,7 +230,7 @@ def test_a_change_never_runs_against_another_database(deploy, shop, fresh_databa
 
 @pytest.mark.engines("sqlite")
 def test_a_commit_is_reported_though_its_approver_has_since_left(scene):
-    ask, card = scene.site.propose(RAISE)
+    ask, card = scene.site.propose(VISIT)
     scene.kill_at_commit(card, committed=True)
     scene.site.slack.users["U0DBA"].deleted = True
     scene.site.restart()

@@ -3,6 +3,8 @@
 import csv
 import io
 
+import pytest
+
 from tests.support.fake_model import calls, says
 from tests.support.fake_slack import CHANNEL, COLLEAGUE, DBA, DBA_GROUP, REQUESTER, SECOND_DBA
 
@@ -256,3 +258,20 @@ def test_a_mask_takes_effect_without_a_restart(deploy):
     for policy in ('mask = ["orders.customer"]', "mask = ["):
         site.command.policy(policy)
         assert site.slack.wait_for(site.slack.mention(read)).table[1] == ["[masked]"]
+
+
+@pytest.mark.engines("sqlite")
+def test_a_second_click_under_a_relaxed_rule_is_not_late(deploy, shop):
+    site = deploy(database=shop)
+    site.command.policy("[[rule]]\napprovals = 2")
+    site.start()
+    ask, card = site.propose("UPDATE orders SET amount = 1 WHERE id = 1002")
+    site.slack.click(card, "approve")
+    site.slack.wait_for(ask, "1 more approval", after=card)
+    earlier = "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-20 minutes')"
+    backdate = f"UPDATE changes SET body = json_set(body, '$.approvals[0].at', {earlier})"
+    site.command.sql(backdate, site.command.data / "state.db")
+    site.command.policy("[[rule]]\napprovals = 1")
+    site.restart()
+    site.slack.click(card, "approve")
+    site.slack.wait_for_update(card, "Applied")

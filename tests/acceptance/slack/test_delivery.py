@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.fake_model import says
 from tests.support.fake_slack import DBA
+from tests.support.fake_slack.rendering import walk
 
 RAISE = "UPDATE orders SET amount = amount + 1 WHERE id = {}"
 
@@ -62,7 +63,8 @@ def test_a_card_that_cannot_be_shown_cannot_be_approved(site):
     ask = slack.mention(RAISE.format(1002))
     line = slack.wait_for(ask, "nobody could review it")
     number = refused.call.args["metadata"]["event_payload"]["outbox_id"].split()[-1]
-    slack.click(line, "approve", value=number)
+    value = next(n["value"] for n in walk(refused.call.args["blocks"]) if n["type"] == "button")
+    slack.click(line, "approve", value=value)
     slack.wait_for_ephemeral(DBA, f"change {number} is: Failed")
     assert site.database.rows("SELECT amount FROM orders WHERE id = 1002") == [(850,)]
 
