@@ -100,7 +100,7 @@ class Applier:
             time.sleep(0.02)
             return change
         except Drifted as drift:
-            return self._ask_again(change, plan, drift)
+            return self._close_as_stale(change, plan, drift)
         except (Failed, Refused) as error:
             return self.abandon(change.id, str(error))
 
@@ -126,8 +126,8 @@ class Applier:
                     change = self._attempts.record(attempt, verdict)
         return change
 
-    def _ask_again(self, change: Change, plan: bytes, drift: Drifted) -> Change:
-        """Closes a change whose rows have moved as stale, with a fresh card if there can be one."""
+    def _close_as_stale(self, change: Change, plan: bytes, drift: Drifted) -> Change:
+        """Closes a drifted change as stale, and adds a successor if it can be previewed again."""
         moved = str(drift)
         if change.drifts >= MAX_FRESH_CARDS:
             advice = _(

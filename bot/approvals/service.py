@@ -130,7 +130,7 @@ class ChangeService:
     def edit(
         self, change_id: int, person: Person, sql: str, key: str, *, token: str | None = None
     ) -> Change:
-        """Gives the change that takes its place. After Refused, the old one still stands."""
+        """Gives a successor with the new SQL. After Refused, the old change still stands."""
         if known := self._queries.by_key(key):
             return known
         change = self.check_may("edit", change_id, person, token)
@@ -189,7 +189,7 @@ class ChangeService:
     def check_may(
         self, act: str, change_id: int, person: Person, token: str | None = None
     ) -> Change:
-        """An early check that waits for no writer. The act itself checks again."""
+        """Checks permission early, without the write lock. The action itself checks again."""
         with self._changes.reading() as tables:
             row = tables.changes.get(change_id)
         try:

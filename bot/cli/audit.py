@@ -50,12 +50,13 @@ def verify_trail(anchor: str | None) -> None:
 
 @contextmanager
 def _trail() -> Iterator[AuditTrail | None]:
+    """Opens the audit trail, or yields None if there is no store. It never creates one."""
     with existing_store() as store:
         yield AuditTrail(store) if store else None
 
 
 def _moment(text: str, option: str, days: int) -> datetime:
-    """A date alone stands for its first instant, plus `days`."""
+    """Parses a time. A date alone means its first instant, plus `days`."""
     with suppress(ValueError, OverflowError):
         return datetime.combine(date.fromisoformat(text), time(), UTC) + timedelta(days=days)
     with suppress(ValueError, OverflowError):

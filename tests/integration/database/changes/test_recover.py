@@ -42,22 +42,21 @@ def exact(shop, verdict):
     return verdict if shop.engine == "postgresql" else Verdict.UNKNOWN
 
 
-def test_rows_prove_no_rollback_and_only_a_new_row_proves_a_commit(shop):
+@pytest.mark.parametrize("statements", PROVABLE + UNPROVABLE, ids="; ".join)
+def test_rows_prove_no_rollback_and_only_a_new_row_proves_a_commit(shop, statements):
     gate = shop.gate()
-    for statements in PROVABLE + UNPROVABLE:
-        preview = gate.preview(statements)
-        lost = saved_but_rolled_back(gate, preview)
-        assert gate.settle(lost, 1) is exact(shop, Verdict.ROLLED_BACK), statements
-        proven = Verdict.COMMITTED if statements in PROVABLE else exact(shop, Verdict.COMMITTED)
-        assert gate.settle(apply(gate, preview).images, 1) is proven, statements
+    preview = gate.preview(statements)
+    assert gate.settle(saved_but_rolled_back(gate, preview), 1) is exact(shop, Verdict.ROLLED_BACK)
+    proven = Verdict.COMMITTED if statements in PROVABLE else exact(shop, Verdict.COMMITTED)
+    assert gate.settle(apply(gate, preview).images, 1) is proven
 
 
-def test_an_application_that_does_the_same_is_not_taken_for_the_change(shop):
+@pytest.mark.parametrize("statements", UNPROVABLE, ids="; ".join)
+def test_an_application_that_does_the_same_is_not_taken_for_the_change(shop, statements):
     gate = shop.gate()
-    for statements in UNPROVABLE:
-        lost = saved_but_rolled_back(gate, gate.preview(statements))
-        shop.run(*statements)
-        assert gate.settle(lost, 1) is exact(shop, Verdict.ROLLED_BACK), statements
+    lost = saved_but_rolled_back(gate, gate.preview(statements))
+    shop.run(*statements)
+    assert gate.settle(lost, 1) is exact(shop, Verdict.ROLLED_BACK)
 
 
 def test_mixed_or_old_evidence(shop):
