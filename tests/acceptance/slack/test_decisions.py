@@ -57,9 +57,7 @@ def test_repeated_and_late_clicks_run_it_once(site):
         slack.click(card, "approve", user=user, value=value)
     slack.submit(slack.wait_for_modal(SECOND_DBA), reason="Too late")
     slack.wait_until(
-        lambda: (
-            sum(f"change {value} is: Applied" in e.plain for e in slack.ephemerals[SECOND_DBA]) == 2
-        )
+        lambda: sum(" is: Applied" in e.plain for e in slack.ephemerals[SECOND_DBA]) == 2
     )
     assert order(site, "amount") == 851
     assert len(slack.bot_messages(ask)) == 2

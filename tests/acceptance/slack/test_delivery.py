@@ -41,7 +41,8 @@ def test_lines_keep_their_order_while_posting_is_down(site):
     slack.wait_for(ask, "SELECT 2")
     *_, first, second, third, fourth, last = slack.bot_messages(ask)
     for line, card in zip((first, second, third, fourth), reversed(cards), strict=True):
-        assert f"Change {card.buttons['undo']['value']} " in line.plain
+        number = card.buttons["undo"]["value"].partition(":")[0]
+        assert f"Change {number} " in line.plain
     assert "SELECT 2" in last.plain
 
 
@@ -63,7 +64,7 @@ def test_a_card_that_cannot_be_shown_cannot_be_approved(site):
     ask = slack.mention(RAISE.format(1002))
     line = slack.wait_for(ask, "nobody could review it")
     number = refused.call.args["metadata"]["event_payload"]["outbox_id"].split()[-1]
-    value = next(n["value"] for n in walk(refused.call.args["blocks"]) if n["type"] == "button")
+    value = next(n["value"] for n in walk(refused.call.args["blocks"]) if "action_id" in n)
     slack.click(line, "approve", value=value)
     slack.wait_for_ephemeral(DBA, f"change {number} is: Failed")
     assert site.database.rows("SELECT amount FROM orders WHERE id = 1002") == [(850,)]
