@@ -35,6 +35,7 @@ class Kind(StrEnum):
     EXPIRED = "expired"
     SUPERSEDED = "superseded"
     RESOLVED = "resolved"  # an approver recorded what became of an unknown change
+    RESTORED = "restored"  # the operator ran `ordergate restored`
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Event:
     self_approved: bool = False
     number: int = 0  # its place in the chain; set when it is recorded
     hash: str = ""
+    database: str | None = None  # the identity of the one that a read ran on
 
     @property
     def short_hash(self) -> str:

@@ -74,6 +74,7 @@ class Outcome:
     new_keys: tuple[str, ...] = ()
     undo_until: datetime | None = None
     successor: int | None = None  # the change that took the place of a stale or edited one
+    restored: bool = False  # closed because the store was restored from a backup
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ class Change:
     undone_by: int | None = None  # the applied change that undid this one
     drifts: int = 0  # how many stale changes in a row led to this one
     from_model: bool = False  # proposed by the model, or replacing one that was
+    token: str = ""  # of its identity and content; see `tokens.py`
+    revision: int = 0  # how often its content has been replaced
 
     @property
     def automatic(self) -> bool:
@@ -105,6 +108,11 @@ class Change:
     @property
     def in_terminal(self) -> bool:
         return self.request.person.in_terminal
+
+    @property
+    def approved_at(self) -> datetime:
+        """When its latest approval was given; for an automatic change, when it was made."""
+        return self.approvals[-1].at if self.approvals else self.created_at
 
     @property
     def reminder_at(self) -> datetime:

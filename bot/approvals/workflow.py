@@ -15,6 +15,7 @@ from bot.approvals.change import Change, Denied, Outcome, Person, State
 from bot.approvals.expiry import Expiry
 from bot.approvals.follow_ups import Advance, Timer
 from bot.approvals.queries import ChangeQueries
+from bot.approvals.restore import close_as_shown
 from bot.approvals.service import ChangeService
 from bot.approvals.transaction import ChangeStore, undo_fingerprint
 from bot.database.errors import Unavailable
@@ -38,6 +39,9 @@ class CardSurface(Protocol):
     def announce(self, change: Change) -> None:
         """Updates the card, and reports each step that has not been reported yet."""
 
+    def outcome_shown(self, change: Change) -> State | None:
+        """The outcome that the card of an open change already shows, as after a restore."""
+
 
 class Workflow:
     def __init__(
@@ -59,6 +63,7 @@ class Workflow:
 
         Gives the change as it then stands, or the one that took its place.
         """
+        change = self._close_if_ended(change, surface)
         change = self._show(self._apply_if_automatic(change), surface)
         if change.state is State.APPROVED and not change.in_terminal:
             # Its COMMIT is in doubt. A job settles it, so that the turn need not wait.
@@ -70,6 +75,7 @@ class Workflow:
     def advance(self, task: Advance, surface: CardSurface) -> None:
         """Takes a change as far as it can go without a person. After Unavailable, call it again."""
         if task.due is not None:
+            self._close_if_ended(self._queries.require(task.change), surface)
             self._expiry.remind_or_expire(task.change, task.due)
         change = self.apply_if_approved(task.change, surface)
         surface.announce(self._show(change, surface))
@@ -78,6 +84,7 @@ class Workflow:
 
     def apply_if_approved(self, change_id: int, surface: CardSurface) -> Change:
         """Applies the change if approved. On Unavailable, shows it as approved and re-raises."""
+        self._close_if_ended(self._queries.require(change_id), surface)
         try:
             return self._applier.finish(change_id)
         except Unavailable:
@@ -118,6 +125,16 @@ class Workflow:
             with suppress(Denied):  # it has just expired
                 return self._service.withdraw(change_id, person)
         return self._applier.abandon(change_id, _stopped_waiting())
+
+    def _close_if_ended(self, change: Change, surface: CardSurface) -> Change:
+        """Keeps a restored store from resuming a change that ended after its backup."""
+        if not change.state.open or not (shown := surface.outcome_shown(change)):
+            return change
+        with suppress(Unavailable):  # a commit attempt in the backup may tell the true outcome
+            self._applier.settle()
+        with self._changes.writing() as transaction:
+            change = transaction.get(change.id)
+            return close_as_shown(transaction, change, shown) if change.state.open else change
 
     def _follow_old_job(self, change: Change, job: RunningJob) -> None:
         """Stores the follow-ups of a job from store version 1, whose steps were made without."""

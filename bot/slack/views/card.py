@@ -17,10 +17,12 @@ from bot.slack.views.blocks import (
     text_length,
 )
 from bot.slack.views.card_rows import effect_blocks
+from bot.slack.views.card_state import card_facts
 from bot.slack.views.inline import Element, Run, clip, moment, one_line, person, sentence, text
 from bot.slack.views.markup import link_markup
 from bot.slack.views.message import Message, notification
 from bot.slack.views.modals import editable
+from bot.slack.views.references import reference_to
 from bot.slack.views.status_text import (
     approved_by,
     asked_by,
@@ -55,7 +57,7 @@ def card(change: Change, *, asked_elsewhere: bool = False) -> Message:
         return above + rows + below + actions(_buttons(change, whole)) + footer
 
     simpler = Message(summary, blocks(min(room, _SIMPLER_ROWS_ROOM), native=False))
-    return Message(summary, blocks(room, native=True), simpler)
+    return Message(summary, blocks(room, native=True), simpler, card_facts(change))
 
 
 def sql_attachment(change: Change) -> str | None:
@@ -133,7 +135,7 @@ def _warnings(change: Change) -> list[Block]:
 
 
 def _buttons(change: Change, whole: bool) -> list[Element]:
-    value = str(change.id)
+    value = reference_to(change)
     buttons = []
     if change.state is State.PENDING:
         buttons.append(button("approve", _("Approve"), value, "primary"))

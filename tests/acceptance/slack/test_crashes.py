@@ -11,7 +11,7 @@ from tests.support.fake_slack import CHANNEL
 from tests.support.relay import Relay
 
 RAISE = "UPDATE orders SET amount = amount + 1 WHERE id = 1002"
-VISIT = "INSERT INTO page_views (path, hits) VALUES ('/cart', 3)"
+VISIT = "INSERT INTO page_views (path, hits) VALUES ('/new', 3)"
 REAL_SERVERS = ("postgresql", "mysql")
 
 
@@ -26,6 +26,16 @@ def assert_applied_once(site, ask, card):
     site.slack.wait_for_update(card, "Applied")
     site.slack.wait_for(ask, "SELECT 1 AS done", after=site.slack.reply(ask, "SELECT 1 AS done"))
     assert len(site.slack.bot_messages(ask)) == 3, site.slack.transcript(ask)
+
+
+def assert_settled(crash, ask, card, committed):
+    """Only PostgreSQL can prove that a change was rolled back, and so run it again."""
+    if committed or crash.shop.engine == "postgresql":
+        assert_applied_once(crash.site, ask, card)
+        assert runs(crash.shop) == (1, 1)
+    else:
+        crash.site.slack.wait_for_update(card, "Outcome unknown")
+        assert runs(crash.shop) == (0, 0)
 
 
 class CrashSetup:
@@ -74,20 +84,32 @@ def test_killed_around_the_commit(crash, committed):
     crash.kill_at_commit(card, committed)
     assert runs(crash.shop) == (committed, committed)
     crash.site.restart()
-    assert_applied_once(crash.site, ask, card)
-    assert runs(crash.shop) == (1, 1)
+    assert_settled(crash, ask, card, committed)
 
 
 @pytest.mark.engines(*REAL_SERVERS)
-def test_the_connection_drops_during_commit(crash):
-    for done, committed in enumerate([False, True], start=1):
-        ask, card = crash.site.propose(f"{RAISE}; {VISIT}")
-        crash.relay.stop_at_commit(committed=committed)
-        crash.site.slack.click(card, "approve")
-        assert crash.relay.at_commit.wait(20)
-        crash.relay.cut()
-        assert_applied_once(crash.site, ask, card)
-        assert runs(crash.shop) == (done, done)
+@pytest.mark.parametrize("committed", [False, True], ids=["before commit", "after commit"])
+def test_the_connection_drops_during_commit(crash, committed):
+    ask, card = crash.site.propose(f"{RAISE}; {VISIT}")
+    crash.relay.stop_at_commit(committed=committed)
+    crash.site.slack.click(card, "approve")
+    assert crash.relay.at_commit.wait(20)
+    crash.relay.cut()
+    assert_settled(crash, ask, card, committed)
+
+
+@pytest.mark.engines("sqlite", "mysql")
+def test_a_committed_row_that_the_application_consumed_is_not_inserted_again(crash):
+    slack = crash.site.slack
+    _ask, card = crash.site.propose(VISIT)
+    crash.kill_at_commit(card, committed=True)
+    crash.shop.run("DELETE FROM page_views WHERE path = '/new'")
+    crash.site.restart()
+    slack.wait_for_update(card, "Outcome unknown")
+    ask, later = crash.site.propose(RAISE)
+    slack.click(later, "approve")
+    assert_applied_once(crash.site, ask, later)
+    assert runs(crash.shop) == (1, 0)
 
 
 def test_mixed_evidence_is_unknown_until_an_approver_has_looked(crash):
@@ -208,7 +230,7 @@ def test_a_change_never_runs_against_another_database(deploy, shop, fresh_databa
 
 @pytest.mark.engines("sqlite")
 def test_a_commit_is_reported_though_its_approver_has_since_left(crash):
-    ask, card = crash.site.propose(RAISE)
+    ask, card = crash.site.propose(VISIT)
     crash.kill_at_commit(card, committed=True)
     crash.site.slack.users["U0DBA"].deleted = True
     crash.site.restart()

@@ -57,9 +57,7 @@ def test_repeated_and_late_clicks_run_it_once(site):
         slack.click(card, "approve", user=user, value=value)
     slack.submit(slack.wait_for_modal(SECOND_DBA), reason="Too late")
     slack.wait_until(
-        lambda: (
-            sum(f"change {value} is: Applied" in e.plain for e in slack.ephemerals[SECOND_DBA]) == 2
-        )
+        lambda: sum(" is: Applied" in e.plain for e in slack.ephemerals[SECOND_DBA]) == 2
     )
     assert order(site, "amount") == 851
     assert len(slack.bot_messages(ask)) == 2
@@ -261,3 +259,20 @@ def test_a_mask_takes_effect_without_a_restart(deploy):
     for policy in ('mask = ["orders.customer"]', "mask = ["):
         site.command.policy(policy)
         assert site.slack.wait_for(site.slack.mention(read)).table[1] == ["[masked]"]
+
+
+@pytest.mark.engines("sqlite")
+def test_a_second_click_under_a_relaxed_rule_is_not_late(deploy, shop):
+    site = deploy(database=shop)
+    site.command.policy("[[rule]]\napprovals = 2")
+    site.start()
+    ask, card = site.propose("UPDATE orders SET amount = 1 WHERE id = 1002")
+    site.slack.click(card, "approve")
+    site.slack.wait_for(ask, "1 more approval", after=card)
+    earlier = "strftime('%Y-%m-%dT%H:%M:%SZ', 'now', '-20 minutes')"
+    backdate = f"UPDATE changes SET body = json_set(body, '$.approvals[0].at', {earlier})"
+    site.command.sql(backdate, site.command.data / "state.db")
+    site.command.policy("[[rule]]\napprovals = 1")
+    site.restart()
+    site.slack.click(card, "approve")
+    site.slack.wait_for_update(card, "Applied")

@@ -136,6 +136,12 @@ def test_a_running_turn_resumes_and_the_queued_message_follows(release):
     assert len(asked_about(release, "and which page leads?")) == 1
 
 
+def test_a_result_is_downloaded_with_its_old_button(release):
+    slack, ask = release.site.slack, release.threads["message"]
+    slack.click(slack.wait_for(ask, lambda message: "download" in message.buttons), "download")
+    slack.wait_for_file(ask, "3")
+
+
 def test_the_model_hears_of_an_outcome_once(release):
     release.site.slack.wait_for(release.threads["outcome"], "Order 1005 is raised.")
     _card, _line, words = all_said(release, "outcome")
