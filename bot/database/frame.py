@@ -4,7 +4,7 @@ import marshal
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import chain, compress
 from operator import add, itemgetter
 from typing import Any, Self
 
@@ -81,6 +81,9 @@ def having(frame: Frame, names: Names, values: Iterable[Values]) -> list[Values]
 
 def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
     """Returns the frame's rows, less one for each row of `gone` that matches on `names`."""
+    if _has_lookalikes(frame, names):
+        taken = set(_places(gone.pick(names), frame.pick(names)))
+        return [row for place, row in enumerate(frame.rows) if place not in taken]
     left = Counter(gone.pick(names))
     kept = []
     for row, values in zip(frame.rows, frame.pick(names), strict=True):
@@ -93,10 +96,33 @@ def without(frame: Frame, names: Names, gone: Frame) -> list[Values]:
 
 def pair_up(wanted: Sequence[Values], among: Frame, names: Names) -> list[Values | None]:
     """Finds for each wanted value a row that has it in `names`, using no row twice."""
+    if _has_lookalikes(among, names):
+        return [n if n is None else among.rows[n] for n in _places(wanted, among.pick(names))]
     spare: dict[Values, list[Values]] = {}
     for values, row in zip(reversed(among.pick(names)), reversed(among.rows), strict=True):
         spare.setdefault(values, []).append(row)
     return [rows.pop() if (rows := spare.get(values)) else None for values in wanted]
+
+
+def _has_lookalikes(frame: Frame, names: Names) -> bool:
+    """Whether rows may be equal and yet not the same, as SQLite's 1 and 1.0, or 0.0 and -0.0."""
+    values = frame.pick(names)
+    return len(set(values)) < len(values) and float in map(type, chain.from_iterable(values))
+
+
+def _places(wanted: Sequence[Values], among: Sequence[Values]) -> list[int | None]:
+    """Finds for each wanted value the position of the very same one, or else of an equal one."""
+    found: list[int | None] = [None] * len(wanted)
+    for key in (repr, tuple):
+        taken = set(found)
+        spare: dict[object, list[int]] = {}
+        for place in reversed(range(len(among))):
+            if place not in taken:
+                spare.setdefault(key(among[place]), []).append(place)
+        for number, values in enumerate(wanted):
+            if found[number] is None and (places := spare.get(key(values))):
+                found[number] = places.pop()
+    return found
 
 
 def estimate_bytes(rows: Sequence[Values]) -> int:

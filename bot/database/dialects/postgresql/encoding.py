@@ -21,6 +21,8 @@ class PostgreSQLEncoding(Encoding):
     """Casts values to text and back."""
 
     def exact(self, column: Column, sql: str) -> str:
+        if base_type(column) == "bpchar":  # a cast drops trailing spaces, and no length pads them
+            return f"textin(bpcharout({sql}))"
         return sql if _ALREADY_EXACT.fullmatch(base_type(column)) else f"({sql})::text"
 
     def assigned(self, column: Column, sql: str) -> str:

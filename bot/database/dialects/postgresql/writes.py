@@ -14,13 +14,15 @@ from bot.database.dialects.postgresql.encoding import PostgreSQLEncoding, base_t
 from bot.database.effects import Verdict
 from bot.database.errors import Unavailable
 from bot.database.frame import Frame, Values
-from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
+from bot.database.schema import Column, IndexDefinition, Names, Table, TableName
 from bot.i18n import _
 
 _BEGIN = "BEGIN ISOLATION LEVEL REPEATABLE READ READ WRITE"
 # This value changes at a restart or crash recovery, after which a transaction id may be reused.
 _SERVER_RUN = """concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
   extract(epoch FROM pg_stat_get_bgwriter_stat_reset_time()))"""
+# The settings that decide how values are printed and read, apart from those that we fix.
+_FORMATS = ("TimeZone", "IntervalStyle", "lc_monetary")
 _OTHER_INDEXES = """
 SELECT ARRAY(SELECT pg_get_indexdef(indexrelid, n, true) FROM generate_series(1, indnkeyatts) n),
   pg_get_expr(indpred, indrelid, true)
@@ -79,11 +81,14 @@ class PostgreSQLWrites(Writes):
         return (Verdict.COMMITTED, now == server_run) if status else (Verdict.UNKNOWN, False)
 
     def zone(self) -> str:
-        return str(self.connection.info.parameter_status("TimeZone"))
+        settings = ", ".join(f"current_setting('{name}')" for name in _FORMATS)
+        return "\n".join(self.run(f"SELECT {settings}")[1][0])
 
     def use_zone(self, zone: str | None) -> None:
-        if zone and zone != self.zone():
-            self.run(f"SELECT set_config('TimeZone', {self.bind(zone)}, true)")
+        if zone:  # an older plan has only the time zone
+            pairs = zip(_FORMATS, map(self.bind, zone.split("\n")), strict=False)
+            calls = ", ".join(f"set_config('{name}', {value}, true)" for name, value in pairs)
+            self.run(f"SELECT {calls}")
 
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
         arguments = self.prepared(sql)
@@ -116,10 +121,7 @@ class PostgreSQLWrites(Writes):
 
     def duplicates_condition(self, table: Table, names: Names, rows: Sequence[Values]) -> str:
         # Arrays count NULLs as equal, and can be hashed.
-        own = ", ".join(
-            f'({self.ref("t", column.name)})::text COLLATE "C"'
-            for column in columns_of(table, names)
-        )
+        own = ", ".join(f'({sql})::text COLLATE "C"' for sql in self.exact_columns(table, names))
         given = ", ".join(f"c{n}" for n in range(len(names)))
         return f"ARRAY[{own}] IN (SELECT ARRAY[{given}] FROM {self._texts(rows)})"
 

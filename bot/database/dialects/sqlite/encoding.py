@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from bot.database.dialects.interface.encoding import Encoding, as_json
+from bot.database.dialects.sqlite.raw_text import MARK, raw_bytes
 from bot.database.frame import Values
 from bot.database.schema import Column
 
@@ -48,6 +49,9 @@ class SQLiteEncoding(Encoding):
             answers = chain.from_iterable(scratch.execute("SELECT v FROM t ORDER BY rowid"))
             stored = dict(zip(asked, answers, strict=True))
         return list(map(stored.__getitem__, typed))
+
+    def shown(self, column: Column, value: Any) -> object:
+        return value.rpartition(MARK)[0] if raw_bytes(value) else value
 
 
 def fits_json(rows: Sequence[Values]) -> bool:

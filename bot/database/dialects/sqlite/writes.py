@@ -1,17 +1,20 @@
 """The write transaction and the SQL for changes on SQLite."""
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, groupby, islice
 
 from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.sqlite import raw_text
 from bot.database.dialects.sqlite.encoding import SQLiteEncoding, fits_json
 from bot.database.dialects.sqlite.inspector import parse_index
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
 _VARIABLES = 30_000  # of one statement; SQLite's default limit is 32,766
+_SLOT = "\0"  # stands for a parameter of `_each`; no name holds it
 _OTHER_INDEXES = """
 SELECT m.sql FROM pragma_index_list({}) l JOIN sqlite_master m ON m.name = l.name
 WHERE l."unique" AND (l.partial OR EXISTS (SELECT 1 FROM pragma_index_info(l.name) WHERE cid = -2))
@@ -42,9 +45,28 @@ class SQLiteWrites(Writes):
 
     def write(self, sql: str) -> tuple[int, Sequence[Values]]:
         self.dialect.start_clock(self.connection)
-        rows = self.connection.execute(sql).fetchall()
+        with self._any_text():
+            rows = self.connection.execute(sql).fetchall()
         # The driver gives no count for a statement that starts with WITH.
         return self.connection.execute("SELECT changes()").fetchone()[0], rows
+
+    def run(self, sql: str) -> tuple[int, Sequence[Values]]:
+        with self._any_text():
+            return super().run(sql)
+
+    def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
+        """Starts with the driver's fast decoding, and reads again if it meets invalid text."""
+        done = 0
+        try:
+            with closing(super().fetch(sql)) as batches:
+                for rows in batches:
+                    yield rows
+                    done += 1
+        except sqlite3.OperationalError as error:
+            if not str(error).startswith("Could not decode"):
+                raise
+            with self._any_text(), closing(super().fetch(sql)) as batches:
+                yield from islice(batches, done, None)
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
         size = max(1, len(rows) if fits_json(rows) else _VARIABLES // len(rows[0]))
@@ -54,7 +76,8 @@ class SQLiteWrites(Writes):
         places = range(len(columns))
         if not fits_json(rows):
             items = ", ".join(f"column{n + 1} AS c{n}" for n in places)
-            tuples = ", ".join(f"({', '.join(map(self.bind, row))})" for row in rows)
+            bind = self._bind_exact if raw_text.may_hold_raw_text(rows) else self.bind
+            tuples = ", ".join(f"({', '.join(map(bind, row))})" for row in rows)
             return f"(SELECT {items} FROM (VALUES {tuples}))"
         if len(columns) == 1:
             values = as_json(list(chain.from_iterable(rows)))
@@ -94,7 +117,7 @@ class SQLiteWrites(Writes):
         return [column for column in super().positional(table) if not column.generated]
 
     def insert(self, table: Table, values: Frame) -> None:
-        marks = ", ".join("?" * len(values.columns))
+        marks = ", ".join(_SLOT * len(values.columns))
         head = f"INSERT OR ABORT INTO {self.name(table)} ({self.column_list(values.columns)})"
         self._each(f"{head} VALUES ({marks})", values)
 
@@ -122,16 +145,42 @@ class SQLiteWrites(Writes):
         """Runs a statement once for each row of the frame, with foreign keys deferred."""
         self.dialect.start_clock(self.connection)
         self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
-        self.changed += self.connection.executemany(sql, frame.rows).rowcount
+        for text, rows in _with_parameters(sql, frame.rows):
+            self.changed += self.connection.executemany(text, rows).rowcount
+
+    def _bind_exact(self, value: object) -> str:
+        data = raw_text.raw_bytes(value)
+        return raw_text.AS_TEXT.format(self.bind(data)) if data else self.bind(value)
+
+    @contextmanager
+    def _any_text(self) -> Iterator[None]:
+        """Makes the driver return text that is not valid UTF-8, in its exact form."""
+        self.connection.text_factory = raw_text.decode
+        try:
+            yield
+        finally:
+            self.connection.text_factory = str
 
     def _marked(self, frame: Frame, separator: str) -> str:
-        return separator.join(f"{self.ref('', name)} = ?" for name in frame.columns)
+        return separator.join(f"{self.ref('', name)} = {_SLOT}" for name in frame.columns)
 
     def _collate(self, like: Column, own: Column) -> str:
         """Returns a COLLATE clause if needed, since a foreign key uses its parent's collation."""
         if like.collation == own.collation:
             return ""
         return f" COLLATE {self.dialect.quote(like.collation or 'BINARY')}"
+
+
+def _with_parameters(sql: str, rows: Sequence[Values]) -> Iterator[tuple[str, Sequence[Values]]]:
+    """Yields SQL and parameters for each run of rows with invalid text in the same places."""
+    if not raw_text.may_hold_raw_text(rows):
+        yield sql.replace(_SLOT, "?"), rows
+        return
+    head, *parts = sql.split(_SLOT)
+    for raw, alike in groupby(rows, lambda row: [bool(raw_text.raw_bytes(v)) for v in row]):
+        slots = (raw_text.AS_TEXT.format("?") if is_raw else "?" for is_raw in raw)
+        text = head + "".join(slot + part for slot, part in zip(slots, parts, strict=True))
+        yield text, [tuple(raw_text.raw_bytes(v) or v for v in row) for row in alike]
 
 
 def _is_uniform(values: Frame) -> bool:
