@@ -191,7 +191,8 @@ class Applier:
             tables.changes.note_touched(change.id, keys.touched)
             if verdict is Verdict.UNKNOWN:
                 return transaction.close(change, State.UNKNOWN, Outcome(now, new_keys=keys.new))
-            outcome = Outcome(now, new_keys=keys.new, undo_until=now + self._keep_images)
+            undo_until = now + self._keep_images if change.summary.undoable else None
+            outcome = Outcome(now, new_keys=keys.new, undo_until=undo_until)
             metrics.APPROVAL_SECONDS.observe(self._since_approval(change).total_seconds())
             return transaction.close(change, State.APPLIED, outcome)
 

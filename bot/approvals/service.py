@@ -153,7 +153,7 @@ class ChangeService:
             finding = _("Found committed.") if committed else _("Found not committed.")
             outcome = Outcome(transaction.now, person, f"{finding} {note}".strip())
             if committed and change.outcome:
-                undo_until = outcome.at + self._keep_images
+                undo_until = outcome.at + self._keep_images if change.summary.undoable else None
                 outcome = replace(outcome, new_keys=change.outcome.new_keys, undo_until=undo_until)
             return transaction.close(change, state, outcome, Kind.RESOLVED)
 

@@ -51,6 +51,7 @@ class Summary:
     warnings: tuple[str, ...] = ()  # triggers, every row, slow, what an undo cannot reverse
     plain_insert: bool = False  # only INSERTs, and no upsert
     unseen_effects: bool = False  # triggers, rules or ON CONFLICT REPLACE: never automatic
+    undoable: bool = True  # False if an undo is sure to fail; a warning says why
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from bot.database.catalog.masks import mentions
 from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.grants import advise
 from bot.database.effects import Action, Preview, Receipt, Verdict
-from bot.database.errors import Refused
+from bot.database.errors import Drifted, Refused
 from bot.database.pool import Connections
 from bot.database.reading.reader import Reader
 from bot.database.schema import Column, Table, TableName
@@ -164,7 +164,11 @@ class Gate:
         `save` is called just before COMMIT to store the receipt; if it returns False, the change is
         rolled back. Raises `Drifted`, `Failed`, `Overtaken` or `InDoubt`.
         """
-        return self._parts.writer.apply(plan, save)
+        try:
+            return self._parts.writer.apply(plan, save)
+        except Drifted:
+            self._dialect.inspector.doubt()  # or the next preview may use the same old definition
+            raise
 
     def settle(self, images: bytes, age_seconds: float) -> Verdict:
         """Finds out whether an apply whose COMMIT got no answer was committed."""

@@ -93,6 +93,8 @@ class Table:
     unique_keys: tuple[tuple[str, ...], ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()  # where this table is the child
     referenced_by: tuple[ForeignKey, ...] = ()  # where it is the parent, hidden children too
+    sees_all_children: bool = True  # False if the login's grants may hide some of `referenced_by`
+    referable: tuple[str, ...] = ()  # where children can go unseen: columns that they may refer to
     checks: tuple[str, ...] = ()
     triggers: tuple[Trigger, ...] = ()  # PostgreSQL's rules count as triggers
     comment: str | None = None

@@ -6,9 +6,11 @@ from dataclasses import replace
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import effects_of
+from bot.database.changes.forecast.cascades import unseen_cascades
 from bot.database.changes.forecast.constraints import require_references
 from bot.database.changes.forecast.statement import forecast
 from bot.database.changes.formats import Observed, Plan, PlanStep, dump_plan, shape_of
+from bot.database.changes.undo.obstacles import obstacles
 from bot.database.changes.undo.restore import forecast_restore
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Preview, Summary
@@ -78,12 +80,16 @@ def _preview(
     ]
     shapes = {table.id: shape_of(table) for table in tables}
     plan = Plan(steps, shapes, undo, workspace.writes.zone(), {t.id: t.triggers for t in tables})
+    found = list(obstacles(workspace, workspace.earlier))
+    unseen = unseen_cascades(workspace, workspace.earlier)
+    warnings = [*_warnings(workspace, plan, seconds), *unseen, *(each.text for each in found)]
     summary = Summary(
         tuple(step.sql for step in steps),
         effects_of(workspace, plan),
-        tuple(dict.fromkeys(_warnings(workspace, plan, seconds))),
+        tuple(dict.fromkeys(warnings)),
         plain_insert,
-        unseen_effects=any(table.triggers or table.replaces_on_conflict for table in tables),
+        unseen_effects=bool(unseen) or any(t.triggers or t.replaces_on_conflict for t in tables),
+        undoable=not any(each.certain for each in found),
     )
     return Preview(summary, dump_plan(plan))
 

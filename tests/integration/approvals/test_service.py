@@ -38,6 +38,20 @@ def amount(shop):
     return shop.rows("SELECT amount FROM orders WHERE id = 1002")[0][0]
 
 
+@sqlite_only
+def test_no_undo_is_offered_where_the_card_said_that_it_would_fail(start, shop):
+    shop.run(
+        "CREATE TABLE stock (id INTEGER PRIMARY KEY, n INT CHECK (n >= 0))",
+        "PRAGMA ignore_check_constraints = ON",
+        "INSERT INTO stock VALUES (1, -5)",
+    )
+    process = start()
+    change = process.approve(propose(process, "DELETE FROM stock WHERE id = 1").id, DBA)
+    assert (change.state, change.outcome.undo_until) == (State.APPLIED, None)
+    with pytest.raises(Denied, match=r"already break a constraint on n \(id = 1\)"):
+        process.undo(change.id, request())
+
+
 def test_workers_that_reach_one_change_together_run_it_once(start, shop):
     processes = [start() for _ in range(4)]
     for done in range(1, 6):

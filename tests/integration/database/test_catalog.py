@@ -136,6 +136,13 @@ def test_sqlite_details(database):
     assert keys == {("a",): (("Id",), False), ("c",): (("Id",), True)}
 
 
+@pytest.mark.engines("postgresql")
+def test_advice_on_a_server_that_counts_no_writes(database):
+    assert not any("track_counts" in advice for advice in database.gate().grants())
+    database.run(f"ALTER DATABASE {make_url(database.url).database} SET track_counts = off")
+    assert any("track_counts" in advice for advice in database.gate().grants())
+
+
 @pytest.mark.engines("postgresql", "mysql")
 def test_the_documented_grants_are_enough_and_no_more(shop):
     shop.run(*TRIGGERS[shop.engine], "CREATE VIEW paid AS SELECT id FROM orders")

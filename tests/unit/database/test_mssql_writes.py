@@ -6,7 +6,10 @@ from pymssql._mssql import substitute_params
 
 from bot.database.config import Limits
 from bot.database.dialects.mssql.dialect import SQLServer
+from bot.database.dialects.mssql.undo_risks import SQLServerUndoRisks
 from bot.database.dialects.mssql.writes import SQLServerWrites
+from bot.database.effects import Action
+from bot.database.errors import Refused
 from bot.database.frame import Frame
 from bot.database.schema import Column, Table, TableName
 
@@ -67,6 +70,22 @@ def test_lookups_lock_only_while_applying(writes):
     assert "UPDLOCK" not in lookup()
     writes.begin([TABLE.id])
     assert "[dbo].[50% off] t WITH (UPDLOCK, HOLDLOCK) ON" in lookup()
+
+
+def test_a_column_that_the_server_masks_is_refused(writes):
+    writes.connection.fetchall = list
+    writes.require_true_values(TABLE)
+    assert sqlglot.parse_one(writes.connection.sent[0], "tsql").key == "select"
+    writes.connection.fetchall = lambda: [("name",)]
+    with pytest.raises(Refused, match=r"hides name of 50% off.*UNMASK"):
+        writes.require_true_values(TABLE)
+
+
+def test_restoring_an_identity_needs_alter(writes):
+    engine = SQLServerUndoRisks(writes, lambda _table, permission: permission == "ALTER")
+    (risk,) = engine.risks(TABLE, Action.DELETE, ())
+    assert risk.certain and "lacks ALTER" in risk.sentence
+    assert not list(engine.risks(TABLE, Action.UPDATE, ("name",)))
 
 
 def test_output_goes_between_the_columns_and_the_rows(writes):

@@ -188,7 +188,7 @@ class SetList:
 
 def exact_value(writes: Writes, value: Assignment) -> str:
     """Returns SQL for the exact form of what the column would store."""
-    return writes.encoding.exact(value.column, writes.encoding.assigned(value.column, value.sql))
+    return writes.encoding.exact_assigned(value.column, value.sql)
 
 
 def conformed(writes: Writes, columns: Sequence[Column], rows: Sequence[Values]) -> Frame:

@@ -24,12 +24,33 @@ def with_cascades(workspace: Workspace, roots: Sequence[Delta]) -> list[Delta]:
     waiting = deque(roots)
     while waiting:
         delta = waiting.popleft()
+        if could_cascade(table := workspace.table(delta.table), delta):
+            workspace.writes.rely_on_children(table)
         for key, moves in changed_parent_keys(workspace, delta):
             if rule_for(key, delta) in WRITING_RULES and (
                 found := reached.add(_follow(workspace, delta, key, moves))
             ):
                 waiting.append(found)
     return reached.deltas()
+
+
+def could_cascade(table: Table, delta: Delta) -> bool:
+    """Whether the delta would reach the rows of a child table that the catalog does not list."""
+    if delta.action is not Action.UPDATE:
+        return delta.action is Action.DELETE and bool(table.referable)
+    referable = columns_of(table, table.referable)
+    return any(c.name in delta.assigned or c.generated or c.auto_updated for c in referable)
+
+
+def unseen_cascades(workspace: Workspace, deltas: Sequence[Delta]) -> list[str]:
+    """Returns a warning if the deltas could cascade into tables that the login cannot see."""
+    tables = ((workspace.table(delta.table), delta) for delta in deltas)
+    labels = [t.label for t, delta in tables if not t.sees_all_children and could_cascade(t, delta)]
+    warning = _(
+        "The bot's grants cannot tell whether tables in other databases refer to {tables}, so "
+        "this may also change rows there that are not shown and that an undo cannot restore."
+    )
+    return [warning.format(tables=", ".join(dict.fromkeys(labels)))] if labels else []
 
 
 def rule_for(key: ForeignKey, delta: Delta) -> str:

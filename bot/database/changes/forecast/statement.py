@@ -70,7 +70,7 @@ def forecast(workspace: Workspace, statement: Statement) -> Forecast:
 
 
 def require_reversible(workspace: Workspace, deltas: Sequence[Delta]) -> None:
-    """Refuses deltas on a table that cannot roll back, or on rows with NULL in their key."""
+    """Refuses a table that cannot roll back or be read truly, and rows with NULL in their key."""
     for delta in deltas:
         table = workspace.table(delta.table)
         if not table.transactional:
@@ -79,6 +79,7 @@ def require_reversible(workspace: Workspace, deltas: Sequence[Delta]) -> None:
                     "The storage engine of {table} cannot roll back, so it cannot be changed."
                 ).format(table=table.label)
             )
+        workspace.writes.require_true_values(table)
         key = key_of(table)
         if any(c.nullable and not c.identity and c.name in key for c in table.columns):
             _require_whole_keys(table, delta)

@@ -15,6 +15,7 @@ from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Connection, Fault, RowStream
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import Lexicon
+from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.i18n import _
@@ -52,6 +53,9 @@ class Inspector(ABC):
     def table_stamp(self, connection: Connection, name: TableName) -> object | None:
         """Returns a stamp for one table, or None if `stamp` covers every table's definition."""
         return None
+
+    def doubt(self) -> None:  # noqa: B027
+        """Outdates every stamp so far, on an engine whose stamps can miss a change."""
 
     @abstractmethod
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
@@ -194,6 +198,10 @@ class Dialect(ABC):
     @abstractmethod
     def writes(self, connection: Connection) -> Writes:
         """Creates the engine's `Writes` for one transaction on this connection."""
+
+    @abstractmethod
+    def undo_risks(self, writes: Writes) -> UndoRisks:
+        """Creates the engine's `UndoRisks` for one preview."""
 
     @abstractmethod
     def fault(self, error: Exception) -> Fault:

@@ -25,6 +25,10 @@ class Encoding(ABC):
     def assigned(self, column: Column, sql: str) -> str:
         """Returns SQL for the value that the column would hold if it were assigned `sql`."""
 
+    def exact_assigned(self, column: Column, sql: str) -> str:
+        """Returns SQL for the exact form of what the column would hold if assigned `sql`."""
+        return self.exact(column, self.assigned(column, sql))
+
     @abstractmethod
     def length(self, column: Column, sql: str) -> str:
         """Returns SQL for the size in bytes of a value's exact form."""

@@ -74,11 +74,11 @@ class Writes(ABC):
         return Verdict.UNKNOWN, False
 
     def zone(self) -> str | None:
-        """Returns the session's time zone, on an engine whose exact forms depend on it."""
+        """Returns the session's time zone, with any other setting that exact forms depend on."""
         return None
 
     def use_zone(self, zone: str | None) -> None:  # noqa: B027
-        """Sets the time zone, so that times are printed as they were for the preview."""
+        """Sets what `zone` returned, so that values are printed as they were for the preview."""
 
     # Running SQL
 
@@ -201,6 +201,15 @@ class Writes(ABC):
 
     def is_writable(self, column: Column) -> bool:
         return not column.generated
+
+    def require_true_values(self, table: Table) -> None:  # noqa: B027
+        """Refuses a table whose values the server disguises for this login."""
+
+    def rely_on_children(self, table: Table) -> None:  # noqa: B027
+        """Notes that the write may cascade from this table, and so `referenced_by` must be whole.
+
+        An engine whose catalog can lag makes sure of that in `before_commit`.
+        """
 
     def can_return(self, table: Table) -> bool:
         """Whether an INSERT into the table can return its rows."""

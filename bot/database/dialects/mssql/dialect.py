@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 import pymssql
-from sqlalchemy import URL, Engine
+from sqlalchemy import URL, Engine, exc
 
 from bot.database.dialects.interface.dialect import Dialect, FunctionCall
 from bot.database.dialects.interface.driver import (
@@ -20,11 +20,14 @@ from bot.database.dialects.interface.driver import (
     without_quoted,
 )
 from bot.database.dialects.interface.grants import Privileges
+from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mssql import functions, rules
 from bot.database.dialects.mssql.inspector import LEXICON, SQLServerInspector
+from bot.database.dialects.mssql.undo_risks import SQLServerUndoRisks
 from bot.database.dialects.mssql.writes import SQLServerWrites
 from bot.database.errors import Refused
+from bot.database.schema import Table
 from bot.i18n import _
 
 _FAULT_KINDS = {
@@ -75,6 +78,7 @@ class SQLServer(Dialect):
     target_skips_alias = True
     qualified_set_columns = True
     inspector = SQLServerInspector()
+    _write_pool: Engine
 
     def quote(self, identifier: str) -> str:
         return "[" + identifier.replace("]", "]]") + "]"
@@ -90,7 +94,10 @@ class SQLServer(Dialect):
             "appname": "ordergate",
             "use_datetime2": True,
         }
-        return super().engine(url, writes=writes, connect_args=arguments)
+        pool = super().engine(url, writes=writes, connect_args=arguments)
+        if writes:
+            self._write_pool = pool
+        return pool
 
     def configure(self, connection: Connection, *, writes: bool) -> None:
         wait = round(self.limits.lock_timeout * 1000)
@@ -122,6 +129,18 @@ class SQLServer(Dialect):
 
     def writes(self, connection: Connection) -> Writes:
         return SQLServerWrites(self, connection)
+
+    def undo_risks(self, writes: Writes) -> UndoRisks:
+        return SQLServerUndoRisks(writes, self._writer_lacks)
+
+    def _writer_lacks(self, table: Table, permission: str) -> bool:
+        """Asks the write login, since the server tells each login only of its own permissions."""
+        sql, name = "SELECT HAS_PERMS_BY_NAME(%s, 'OBJECT', %s)", self.sql_name(table.id)
+        try:
+            with closing(self._write_pool.raw_connection()) as connection:
+                return rows(connection, sql, (name, permission)) == [(0,)]
+        except (pymssql.Error, exc.SQLAlchemyError):
+            return False  # a preview does not depend on the write login
 
     def fault(self, error: Exception) -> Fault:
         parts = error.args[0] if error.args and isinstance(error.args[0], tuple) else error.args
@@ -163,11 +182,12 @@ class SQLServer(Dialect):
         missing_grant = _(
             "A login lacks VIEW DEFINITION, so it cannot see every view, key and trigger."
         )
+        unmeasured = _("On SQL Server, what triggers write is not measured before a commit.")
         return Privileges(
             administers=bool(admin or owner),
             reads=bool(reads),
             writes=bool(admin or owner or creates or writes or updates),
-            advice=() if sees else (missing_grant,),
+            advice=(unmeasured,) if sees else (missing_grant, unmeasured),
         )
 
 

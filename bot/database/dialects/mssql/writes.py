@@ -7,8 +7,17 @@ from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mssql.encoding import SQLServerEncoding, from_exact
 from bot.database.effects import Action
+from bot.database.errors import Refused
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of, triggers_on
+from bot.i18n import _
+
+# Before SQL Server 2022, UNMASK exists only for a database, and asking of a column gives NULL.
+_DISGUISED = """
+SELECT name FROM sys.masked_columns WHERE object_id = OBJECT_ID({0}) AND is_masked = 1
+  AND COALESCE(HAS_PERMS_BY_NAME({0}, 'OBJECT', 'UNMASK', name, 'COLUMN'),
+    HAS_PERMS_BY_NAME(NULL, 'DATABASE', 'UNMASK'), 0) = 0
+ORDER BY column_id"""
 
 
 class SQLServerWrites(Writes):
@@ -67,6 +76,17 @@ class SQLServerWrites(Writes):
 
     def is_writable(self, column: Column) -> bool:
         return not (column.generated or column.auto_updated)
+
+    def require_true_values(self, table: Table) -> None:
+        # Asked each time, since a REVOKE moves no stamp of the catalog.
+        if found := self.run(_DISGUISED.format(self.bind(self.name(table))))[1]:
+            raise Refused(
+                _(
+                    "Dynamic Data Masking hides {columns} of {table} from the bot, so an undo "
+                    "would write the mask in place of the values. To change this table, both "
+                    "logins need UNMASK."
+                ).format(columns=", ".join(name for (name,) in found), table=table.label)
+            )
 
     def can_return(self, table: Table) -> bool:
         return not triggers_on(table, Action.INSERT)  # OUTPUT would need INTO

@@ -26,9 +26,12 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import FILLER, OPENING
+from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mysql import functions
-from bot.database.dialects.mysql.inspector import LEXICON, SYSTEM_SCHEMAS, MySQLInspector
+from bot.database.dialects.mysql.children import SYSTEM_SCHEMAS
+from bot.database.dialects.mysql.inspector import LEXICON, MySQLInspector
+from bot.database.dialects.mysql.undo_risks import MySQLUndoRisks
 from bot.database.dialects.mysql.writes import MySQLWrites
 from bot.database.errors import Refused
 from bot.database.values import MASK
@@ -97,6 +100,7 @@ class MySQL(Dialect):
     updates_joined_table = True
     target_in_from = True
     qualified_set_columns = True
+    inspector: MySQLInspector
 
     def __init__(self, limits: Limits) -> None:
         super().__init__(limits)
@@ -139,6 +143,7 @@ class MySQL(Dialect):
             " foreign_key_checks = 1, sql_quote_show_create = 1, sql_auto_is_null = 0,"
             f" sql_select_limit = {_NO_LIMIT}, group_concat_max_len = 16777216",
         )
+        self.inspector.sessions.add(connection, writes=writes)
         if not writes:
             rows(connection, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
@@ -161,7 +166,10 @@ class MySQL(Dialect):
             _finish(connection, cursor)
 
     def writes(self, connection: Connection) -> Writes:
-        return MySQLWrites(self, connection)
+        return MySQLWrites(self, connection, self.inspector.children)
+
+    def undo_risks(self, writes: Writes) -> UndoRisks:
+        return MySQLUndoRisks(writes)
 
     def fault(self, error: Exception) -> Fault:
         numbered = len(error.args) > 1 and isinstance(error.args[0], int)
@@ -205,7 +213,20 @@ class MySQL(Dialect):
         everywhere = any(re.search(r"(ALL PRIVILEGES|SUPER|FILE).* ON \*\.\*", g) for g in grants)
         advice = []
         if not has("TRIGGER"):
-            advice.append(_("A login lacks TRIGGER, so cards cannot name the triggers that fire."))
+            advice.append(
+                _(
+                    "A login lacks TRIGGER, so cards cannot name the triggers that fire, and what"
+                    " those write cannot be measured."
+                )
+            )
+        if not self.inspector.sessions.of(connection).login.sees_every_key:
+            advice.append(
+                _(
+                    "A login cannot see foreign keys from other databases, so a change may cascade"
+                    " there unseen. Grant both logins REFERENCES ON *.*, which reads no rows, and"
+                    " restart the bot."
+                )
+            )
         if not has("SHOW VIEW"):
             advice.append(_("A login lacks SHOW VIEW, so it cannot tell what a view reads."))
         return Privileges(everywhere, has("SELECT"), has("INSERT|UPDATE|DELETE"), tuple(advice))

@@ -7,6 +7,8 @@ from functools import cache
 from typing import Any
 
 from bot.database.dialects.interface.encoding import Encoding, require_fit
+from bot.database.dialects.mysql import odd_values
+from bot.database.dialects.mysql.odd_values import MARK
 from bot.database.schema import Column
 
 _TEXT = "CAST({} AS CHAR)"
@@ -39,15 +41,25 @@ class MySQLEncoding(Encoding):
     """Converts values by each type's `Templates`."""
 
     def exact(self, column: Column, sql: str) -> str:
+        if odd_values.is_legacy_text(column):
+            return odd_values.exact_text(column, sql)
+        if odd_values.has_two_blanks(column):
+            return odd_values.exact_enum(sql)
         return templates_for(column.type).exact.format(sql)
+
+    def exact_assigned(self, column: Column, sql: str) -> str:
+        value = self.assigned(column, sql)
+        return value if column.choices else self.exact(column, value)  # it is text, not an enum
 
     def assigned(self, column: Column, sql: str) -> str:
         if column.type.startswith("bit") and (digits := re.fullmatch(r"[xX]'(\w+)'", sql)):
             sql = f"0x{digits[1]}"  # a CAST reads only this spelling as a number
+        if odd_values.is_legacy_text(column):
+            return f"CONVERT(({sql}) USING {odd_values.charset_of(column)})"
         return templates_for(column.type).assigned.format(f"({sql})")
 
     def length(self, column: Column, sql: str) -> str:
-        return f"LENGTH({self.exact(column, sql)})"
+        return f"LENGTH({templates_for(column.type).exact.format(sql)})"
 
     def conform(self, column: Column, values: list[Any]) -> list[Any]:
         name, size = parts_of(column.type)
@@ -60,6 +72,8 @@ class MySQLEncoding(Encoding):
             return [
                 1970 + (year - 70) % 100 if year and 0 < year < 100 else year for year in values
             ]
+        if odd_values.is_legacy_text(column) and MARK in "".join(filter(None, values)):
+            return [v if v and MARK in v else self.conform(column, [v])[0] for v in values]
         if name == "char":
             values = [value and value.rstrip(" ") for value in values]
         return require_fit(column, values, int(size)) if name in ("char", "varchar") else values
@@ -67,6 +81,8 @@ class MySQLEncoding(Encoding):
     def shown(self, column: Column, value: Any) -> object:
         if templates_for(column.type).exact == _HEX:
             return bytes.fromhex(value)
+        if odd_values.is_legacy_text(column) or odd_values.has_two_blanks(column):
+            return value.partition(MARK)[0]
         if parts_of(column.type)[0] == "timestamp":
             return value.partition(INSTANT)[0]
         if parts_of(column.type)[0] == "float":  # the fewest digits that give the same single
@@ -91,7 +107,7 @@ def templates_for(kind: str) -> Templates:
         whole = f"CAST({{}} AS {sign})"
         if name == "bit":
             return Templates(whole, whole, whole)
-        exact = "({} + 0)" if "zerofill" in kind else "{}"
+        exact = "({} + 0)" if "zerofill" in kind or name == "year" else "{}"  # no 0000
         return Templates(exact, f"CAST(CAST({{}} AS DECIMAL(65)) AS {sign})", whole)
     if name == "decimal":
         cast = f"CAST({{}} AS DECIMAL({size}))"

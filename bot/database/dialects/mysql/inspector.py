@@ -5,16 +5,20 @@ only read.
 """
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
-import pymysql
-from pymysql.constants import ER
-
-from bot.database.dialects.interface.dialect import Inspector, current_minute
+from bot.database.dialects.interface.dialect import Inspector
 from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.dialects.interface.lexicon import BACKTICKED, Lexicon
-from bot.database.schema import Column, ForeignKey, Table, TableEntry, TableName, Trigger
+from bot.database.dialects.mysql.children import (
+    SYSTEM_SCHEMAS,
+    Children,
+    definition_of,
+    foreign_keys,
+)
+from bot.database.dialects.mysql.sessions import Sessions
+from bot.database.schema import Column, Table, TableEntry, TableName, Trigger
 
 _STRING = r"'(?:[^'\\]++|\\.|'')*+'"
 LEXICON = Lexicon(
@@ -22,12 +26,7 @@ LEXICON = Lexicon(
     line_comment=r"(?:#|--(?=[\x00-\x20\x7f]|\Z))[^\n]*",
     openers=r"""['"`]""",
 )
-SYSTEM_SCHEMAS = frozenset(["information_schema", "mysql", "performance_schema", "sys"])
 
-_COUNTERS = """
-SHOW GLOBAL STATUS WHERE variable_name IN ('Com_alter_table', 'Com_create_table', 'Com_drop_table',
-  'Com_rename_table', 'Com_create_index', 'Com_drop_index', 'Com_create_view', 'Com_drop_view',
-  'Com_create_trigger', 'Com_drop_trigger', 'Com_drop_db', 'Com_grant', 'Com_revoke')"""
 _NAMES = """
 SELECT table_schema, table_name, table_schema = database() FROM information_schema.tables
 WHERE table_schema = %s AND table_type <> 'SEQUENCE' ORDER BY table_name"""
@@ -42,24 +41,15 @@ SELECT column_name, column_type, is_nullable, column_default, extra, column_comm
   generation_expression, collation_name, privileges
 FROM information_schema.columns WHERE {_THIS_TABLE} ORDER BY ordinal_position"""
 _KEYS = f"""
-SELECT index_name, column_name FROM information_schema.statistics
-WHERE {_THIS_TABLE} AND non_unique = 0 ORDER BY index_name, seq_in_index"""
+SELECT index_name, column_name, non_unique FROM information_schema.statistics
+WHERE {_THIS_TABLE} ORDER BY index_name, seq_in_index"""
 _TRIGGERS = """
 SELECT trigger_name, lower(event_manipulation) FROM information_schema.triggers
 WHERE event_object_schema = %s AND event_object_table = %s ORDER BY 1"""
-_CHILDREN = f"""
-SELECT DISTINCT referenced_table_schema, referenced_table_name, table_schema, table_name
-FROM information_schema.key_column_usage
-WHERE referenced_table_name IS NOT NULL AND table_schema NOT IN {tuple(sorted(SYSTEM_SCHEMAS))}
-ORDER BY 3, 4"""
+_READABLE = """
+SELECT DISTINCT table_name FROM information_schema.columns
+WHERE table_schema = %s AND privileges LIKE '%%select%%'"""
 
-_LIST = rf"{BACKTICKED}(?:, ?{BACKTICKED})*"
-_RULE = "RESTRICT|CASCADE|SET NULL|SET DEFAULT|NO ACTION"
-_FOREIGN_KEY = re.compile(
-    rf"(?m)^  CONSTRAINT {BACKTICKED} FOREIGN KEY \(({_LIST})\)"
-    rf" REFERENCES (?:({BACKTICKED})\.)?({BACKTICKED}) \(({_LIST})\)"
-    rf"(?: ON DELETE ({_RULE}))?(?: ON UPDATE ({_RULE}))?"
-)
 _CHECK = re.compile(r"(?m)^  (?:CONSTRAINT|`).* CHECK \((.*)\),?$")
 
 
@@ -67,15 +57,24 @@ class MySQLInspector(Inspector):
     """Reads the catalog. Its stamp is the server's counters of DDL statements."""
 
     def __init__(self) -> None:
-        # For each login: a stamp, and each table's children as of then.
-        self._children: dict[object, tuple[object, dict[TableName, list[TableName]]]] = {}
+        self.sessions = Sessions()
+        self.children = Children(self.sessions)
 
     def login(self, connection: Connection) -> object:
-        return connection.user
+        return self.sessions.of(connection)
 
     def stamp(self, connection: Connection) -> object:
-        # A counter moves when a statement starts, so a slow ALTER could end unnoticed.
-        return rows(connection, _COUNTERS), current_minute()
+        return self.sessions.stamp(connection)
+
+    def table_stamp(self, connection: Connection, name: TableName) -> object | None:
+        """Keeps an apply from using a definition that was read while an ALTER may have run."""
+        if not self.sessions.of(connection).writes:
+            return None
+        stamp = self.sessions.stamp(connection)
+        return stamp if stamp.settled else object()
+
+    def doubt(self) -> None:
+        self.sessions.doubt()
 
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
         """Lists the login's own database, and those others that `expose` names."""
@@ -83,8 +82,14 @@ class MySQLInspector(Inspector):
         listing = []
         for schema in sorted({own, *schemas} - SYSTEM_SCHEMAS - {None}):
             views = dict(rows(connection, _VIEWS, [schema]))
+            readable = self._readable(connection, schema)
             listing += [
-                TableEntry(TableName(place, name), bool(default), views.get(name))
+                TableEntry(
+                    TableName(place, name),
+                    bool(default),
+                    views.get(name),
+                    granted=readable is None or name in readable,
+                )
                 for place, name, default in rows(connection, _NAMES, [schema])
             ]
         return listing
@@ -96,11 +101,13 @@ class MySQLInspector(Inspector):
             return None
         _name, kind, comment, transactions = found[0]
         is_view = kind == "VIEW"
-        definition = "" if is_view else _definition(connection, name)
+        definition = "" if is_view else definition_of(connection, name)
         columns = rows(connection, _COLUMNS, where)
         keys: dict[str, tuple[str, ...]] = {}
-        for index, column in rows(connection, _KEYS, where):
-            keys[index] = (*keys.get(index, ()), column)
+        indexed = rows(connection, _KEYS, where)
+        for index, column, repeats in indexed:
+            if not int(repeats):
+                keys[index] = (*keys.get(index, ()), column)
         mariadb = "MariaDB" in connection.get_server_info()
         return Table(
             id=name,
@@ -108,8 +115,11 @@ class MySQLInspector(Inspector):
             columns=tuple(_column(row, mariadb) for row in columns),
             primary_key=keys.pop("PRIMARY", ()),
             unique_keys=tuple(key for key in keys.values() if all(key)),
-            foreign_keys=tuple(_foreign_keys(name, definition)),
-            referenced_by=tuple(self._referenced_by(connection, name)),
+            foreign_keys=tuple(foreign_keys(name, definition)),
+            referenced_by=self.children.keys_to(connection, name),
+            sees_all_children=self.sessions.of(connection).login.sees_every_key,
+            # InnoDB lets a foreign key refer to any index, unique or not.
+            referable=tuple(row[0] for row in columns if any(row[0] == i[1] for i in indexed)),
             checks=tuple(_CHECK.findall(definition)),
             triggers=tuple(
                 Trigger(trigger, frozenset(events.split(",")))
@@ -120,49 +130,13 @@ class MySQLInspector(Inspector):
             transactional=is_view or transactions == "YES",
         )
 
-    def _referenced_by(self, connection: Connection, name: TableName) -> Iterator[ForeignKey]:
-        # Finding children opens every table on the server, so it is done once for them all.
-        stamp = self.stamp(connection)
-        known, children = self._children.get(connection.user, (None, {}))
-        if known != stamp:
-            children = {}
-            for row in rows(connection, _CHILDREN):
-                children.setdefault(TableName(*row[:2]), []).append(TableName(*row[2:]))
-            self._children[connection.user] = stamp, children
-        for child in children.get(name, []):
-            definition = _definition(connection, child)
-            if not definition:  # the key's rule is unknown, so assume that it cascades
-                yield ForeignKey(child, (), name, (), "CASCADE", "CASCADE")
-            yield from (key for key in _foreign_keys(child, definition) if key.parent == name)
-
-
-def _definition(connection: Connection, name: TableName) -> str:
-    """Returns the table's CREATE TABLE, or "" if the login may not see it."""
-    quoted = ".".join(
-        "`" + part.replace("`", "``") + "`" for part in (name.schema or "", name.name)
-    )
-    try:
-        return str(rows(connection, f"SHOW CREATE TABLE {quoted}")[0][1])
-    except pymysql.OperationalError as error:
-        if error.args[0] != ER.TABLEACCESS_DENIED_ERROR:
-            raise
-        return ""
-
-
-def _foreign_keys(child: TableName, definition: str) -> Iterator[ForeignKey]:
-    for columns, schema, parent, targets, on_delete, on_update in _FOREIGN_KEY.findall(definition):
-        yield ForeignKey(
-            child=child,
-            columns=_names(columns),
-            parent=TableName(_names(schema)[0] if schema else child.schema, _names(parent)[0]),
-            parent_columns=_names(targets),
-            on_delete=on_delete or "RESTRICT",
-            on_update=on_update or "RESTRICT",
-        )
-
-
-def _names(text: str) -> tuple[str, ...]:
-    return tuple(name[1:-1].replace("``", "`") for name in re.findall(BACKTICKED, text))
+    def _readable(self, connection: Connection, schema: str) -> set[str] | None:
+        """Returns the tables that the login may read, or None if it may read all that it sees."""
+        login = self.sessions.of(connection).login
+        if not login.sees_every_key or login.reads_all_of & {"*", schema}:
+            return None
+        # REFERENCES reveals tables that the grants on SELECT are meant to keep from the bot.
+        return {name for (name,) in rows(connection, _READABLE, [schema])}
 
 
 def _column(row: tuple[Any, ...], mariadb: bool) -> Column:

@@ -7,13 +7,20 @@ import pymysql
 from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
+from bot.database.dialects.interface.driver import Connection
 from bot.database.dialects.interface.encoding import as_json
-from bot.database.dialects.interface.writes import FETCH_ROWS, Writes
+from bot.database.dialects.interface.writes import FETCH_ROWS, DialectBasics, Writes
+from bot.database.dialects.mysql import odd_values
+from bot.database.dialects.mysql.children import Children
 from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, templates_for
+from bot.database.dialects.mysql.odd_values import Leniency
+from bot.database.errors import Drifted, Refused
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of
+from bot.i18n import _
 
 _HARMLESS = (1287, 1681, 3170)  # warnings of deprecated syntax, and of the optimizer's memory
+_NO_SUCH_CHARACTER = 1977
 
 
 class MySQLWrites(Writes):
@@ -27,6 +34,12 @@ class MySQLWrites(Writes):
     batch_bytes = 2_000_000  # a batch must fit one packet after being escaped twice
     _in_utc = False
 
+    def __init__(self, dialect: DialectBasics, connection: Connection, children: Children) -> None:
+        super().__init__(dialect, connection)
+        self._children = children
+        self._parents: dict[TableName, Table] = {}  # those from which the write may cascade
+        self._odd: dict[str, Leniency] = {}  # by the marker of a parameter with odd values
+
     def begin(self, tables: Sequence[TableName]) -> None:
         self.locking = True
         self.connection.query("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
@@ -38,25 +51,40 @@ class MySQLWrites(Writes):
                 if error.args[0] != ER.NO_SUCH_TABLE:  # reported later, as a drift
                     raise
 
+    def rely_on_children(self, table: Table) -> None:
+        self._parents[table.id] = table
+
+    def before_commit(self) -> None:
+        # After the writes, since on MariaDB an ALTER of a child can end while we wait for a row.
+        known = {name: table.referenced_by for name, table in self._parents.items()}
+        if name := self._children.have_changed(self.connection, known):
+            label = self._parents[name].label
+            raise Drifted(_("The definition of {table} has changed.").format(table=label))
+
+    def run(self, sql: str) -> tuple[int, Sequence[Values]]:
+        with self._taking_odd_values(sql), self._decoding():
+            return super().run(sql)
+
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
-        with closing(SSCursor(self.connection)) as cursor:
-            cursor.execute(*self.prepared(sql))
-            while rows := cursor.fetchmany(FETCH_ROWS):
-                yield rows
-            warned = cursor.warning_count
+        with self._taking_odd_values(sql):
+            with closing(SSCursor(self.connection)) as cursor, self._decoding():
+                cursor.execute(*self.prepared(sql))
+                while rows := cursor.fetchmany(FETCH_ROWS):
+                    yield rows
+                warned = cursor.warning_count
+            warnings = self.connection.show_warnings() if warned else ()
         # A warning in a SELECT means an error in the write, or an altered value.
-        for level, code, message in self.connection.show_warnings() if warned else ():
-            if level != "Note" and code not in _HARMLESS:
+        for level, code, message in warnings:
+            # The exact form has the bytes of a character that Unicode lacks.
+            kept = code == _NO_SUCH_CHARACTER and message.endswith("'utf8mb4'")
+            if level != "Note" and code not in _HARMLESS and not kept:
                 raise pymysql.DataError(code, message)
 
     def query(self, items: str, rest: str, limit: int | None = None, distinct: bool = False) -> str:
         return super().query(items, rest, limit, distinct) + " FOR UPDATE" * self.locking
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
-        items = ", ".join(
-            f"{self._read(column, f'c{n}')} AS c{n}" for n, column in enumerate(columns)
-        )
-        return f"(SELECT {items} FROM {self._texts(columns, rows)})"
+        return f"(SELECT {self._read_list(columns)} FROM {self._texts(columns, rows)})"
 
     def matching(self, table: Table, like: Sequence[Column], names: Names, rows: str) -> str:
         # From the values to the table, so that only their rows are read and locked.
@@ -99,20 +127,21 @@ class MySQLWrites(Writes):
         if values is None:
             for batch in self.batches(rows.rows):
                 test = self.duplicates_condition(table, rows.columns, batch)
-                self.change(f"DELETE t FROM {self.name(table)} t WHERE {test}")
+                self._change_by_scan(table, f"DELETE t FROM {self.name(table)} t WHERE {test}")
             return True
         both, width = rows.beside(values), len(rows.columns)
         if len(list(self.batches(both.rows))) > 1:
             return False  # a later batch could take what an earlier one wrote for its own rows
         columns = columns_of(table, both.columns)
-        items = ", ".join(f"{self._read(c, f'c{n}')} AS c{n}" for n, c in enumerate(columns))
+        items = self._read_list(columns)
         given = _digest([f"c{n}" for n in range(width)])
         # The LIMIT makes the server materialise this subquery, and so index it.
         source = f"SELECT {given} AS d, {items} FROM {self._texts(columns, both.rows)}"
-        self.change(
+        self._change_by_scan(
+            table,
             f"UPDATE {self.name(table)} t STRAIGHT_JOIN ({source} LIMIT {len(both.rows)}) j"
             f" ON j.d = {_digest(self.exact_columns(table, rows.columns))}"
-            f" SET {self.set_list(values.columns, width, 't')}"
+            f" SET {self.set_list(values.columns, width, 't')}",
         )
         return True
 
@@ -124,11 +153,19 @@ class MySQLWrites(Writes):
         head = f"DELETE FROM {self.name(table)}"
         if values:
             settings = ", ".join(
-                f"{self.ref('', column.name)} = {templates_for(column.type).read.format(value)}"
+                f"{self.ref('', column.name)} = {self._read(column, value)}"
                 for column, value in self._bound_row(table, values)
             )
             head = f"UPDATE {self.name(table)} SET {settings}"
-        self.change(f"{head} WHERE {where} LIMIT {count}")
+        self._change_by_scan(table, f"{head} WHERE {where} LIMIT {count}")
+
+    def _change_by_scan(self, table: Table, sql: str) -> None:
+        """Runs a write that prints every row of the table, where a warning must not be an error."""
+        if any(map(odd_values.is_legacy_text, table.columns)):
+            marker = self.bind("")
+            self._odd[marker] = Leniency.ALL
+            sql += f" /* {marker} */"
+        self.change(sql)
 
     @contextmanager
     def _verbatim(self, table: Table, frame: Frame) -> Iterator[None]:
@@ -153,10 +190,52 @@ class MySQLWrites(Writes):
             self._in_utc = False
             self.run("SET sql_mode = @og_mode, time_zone = @og_zone")
 
+    @contextmanager
+    def _taking_odd_values(self, sql: str) -> Iterator[None]:
+        """Relaxes the `sql_mode` for one statement, if its parameters need that.
+
+        It is never approved SQL, and what it writes is read back and compared.
+        """
+        needed = [leniency for marker, leniency in self._odd.items() if marker in sql]
+        if not needed:
+            yield
+            return
+        ((mode,),) = super().run("SELECT @@sql_mode")[1]
+        super().run(f"SET sql_mode = {self.bind(odd_values.lenient_mode(mode, max(needed)))}")
+        try:
+            yield
+        finally:
+            if self.connection.open:
+                super().run(f"SET sql_mode = {self.bind(mode)}")
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        """Refuses text with halves of surrogate pairs, which the driver cannot read."""
+        try:
+            yield
+        except UnicodeDecodeError:
+            self.connection._result.unbuffered_active = False
+            self.connection._force_close()  # the rest of the result is still on its way
+            raise Refused(
+                _("These rows hold text that is not valid Unicode, so they cannot be saved.")
+            ) from None
+
+    def _bind_rows(self, value: object, columns: Sequence[Column], rows: Sequence[Values]) -> str:
+        """Binds a parameter that holds these rows, and notes whether they have odd values."""
+        marker = self.bind(value)
+        if leniency := odd_values.leniency_for(columns, rows):
+            self._odd[marker] = leniency
+        return marker
+
+    def _read_list(self, columns: Sequence[Column]) -> str:
+        return ", ".join(f"{self._read(c, f'c{n}')} AS c{n}" for n, c in enumerate(columns))
+
     def _read(self, column: Column, sql: str) -> str:
         """Returns SQL that converts an exact form back to the column's type."""
+        if odd_values.is_legacy_text(column):
+            return f"{odd_values.read_text(column, sql)} COLLATE {column.collation}"
         if column.collation:
-            charset = column.collation.partition("_")[0]
+            charset = odd_values.charset_of(column)
             return f"CONVERT({sql} USING {charset}) COLLATE {column.collation}"
         value = templates_for(column.type).read.format(sql)
         if self._in_utc and column.type.startswith("timestamp"):
@@ -168,15 +247,22 @@ class MySQLWrites(Writes):
         return value
 
     def _bound_row(self, table: Table, row: Frame) -> Iterator[tuple[Column, str]]:
-        return zip(columns_of(table, row.columns), map(self.bind, row.rows[0]), strict=True)
+        for column, value in zip(columns_of(table, row.columns), row.rows[0], strict=True):
+            yield column, self._bind_rows(value, [column], [(value,)])
 
     def _texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
-        paths = ", ".join(
-            f"c{n} {templates_for(column.type).json_type} CHARACTER SET utf8mb4 PATH '$[{n}]'"
-            for n, column in enumerate(columns)
+        marker = self._bind_rows(as_json(rows), columns, rows)
+        kinds = (
+            "LONGTEXT"  # marked text is longer than its column
+            if marker in self._odd and odd_values.is_legacy_text(column)
+            else templates_for(column.type).json_type
+            for column in columns
         )
-        return f"JSON_TABLE({self.bind(as_json(rows))}, '$[*]' COLUMNS ({paths})) r"
+        paths = ", ".join(
+            f"c{n} {kind} CHARACTER SET utf8mb4 PATH '$[{n}]'" for n, kind in enumerate(kinds)
+        )
+        return f"JSON_TABLE({marker}, '$[*]' COLUMNS ({paths})) r"
 
 
 def _bytes(sql: str) -> str:

@@ -21,9 +21,11 @@ from bot.database.dialects.interface.driver import (
 )
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import DOUBLE_QUOTED, OPENING, STRING, Lexicon
+from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql import functions, streaming
 from bot.database.dialects.postgresql.inspector import USER_TABLES, PostgreSQLInspector
+from bot.database.dialects.postgresql.undo_risks import PostgreSQLUndoRisks
 from bot.database.dialects.postgresql.writes import PostgreSQLWrites
 from bot.database.errors import Refused
 from bot.i18n import _
@@ -41,7 +43,8 @@ _FAULT_KINDS = {
 _PRIVILEGES = f"""
 SELECT (SELECT rolsuper OR rolcreaterole FROM pg_roles WHERE rolname = current_user),
   bool_or(has_table_privilege(c.oid, 'SELECT')),
-  bool_or(has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'))
+  bool_or(has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE')),
+  current_setting('track_counts')::boolean
 FROM {USER_TABLES}"""
 
 
@@ -79,6 +82,7 @@ class PostgreSQL(Dialect):
     may_hold_store = True
     short_insert_rows = True
     inspector = PostgreSQLInspector()
+    _write_login: str | None = None
 
     def spelling(self, name: str, quoted: bool) -> str:
         folded = name if quoted else name.translate(_LOWER)
@@ -88,6 +92,8 @@ class PostgreSQL(Dialect):
         return name
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
+        if writes:
+            self._write_login = url.username
         defaults = {
             "connect_timeout": 10,
             "application_name": "ordergate",
@@ -105,6 +111,8 @@ class PostgreSQL(Dialect):
 
     def configure(self, connection: Connection, *, writes: bool) -> None:
         connection.execute(self.settings("SET"))
+        if writes:  # a pooler or a default role can make it another than the URL's
+            ((self._write_login,),) = rows(connection, "SELECT current_user")
 
     def begin_reading(self, connection: Connection) -> None:
         # Set again, since behind a pooler each transaction may get another session.
@@ -133,6 +141,9 @@ class PostgreSQL(Dialect):
 
     def writes(self, connection: Connection) -> Writes:
         return PostgreSQLWrites(self, connection, self.settings("SET LOCAL"))
+
+    def undo_risks(self, writes: Writes) -> UndoRisks:
+        return PostgreSQLUndoRisks(writes, self._write_login)
 
     def fault(self, error: Exception) -> Fault:
         if not isinstance(error, psycopg.Error) or not error.sqlstate:
@@ -174,8 +185,12 @@ class PostgreSQL(Dialect):
         return rows(connection, sql)[0]
 
     def privileges(self, connection: Connection) -> Privileges:
-        ((administers, reads, writes),) = rows(connection, _PRIVILEGES)
-        return Privileges(administers, bool(reads), bool(writes))
+        ((administers, reads, writes, counts),) = rows(connection, _PRIVILEGES)
+        uncounted = _(
+            "track_counts is off, so what triggers write cannot be measured, and changes that fire"
+            " them are refused. Turn it on."
+        )
+        return Privileges(administers, bool(reads), bool(writes), () if counts else (uncounted,))
 
 
 def _known_operator(run: re.Match[str]) -> str:

@@ -20,9 +20,11 @@ from bot.database.dialects.interface.driver import (
     rows,
     without_quoted,
 )
+from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.sqlite import functions
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
+from bot.database.dialects.sqlite.undo_risks import SQLiteUndoRisks
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.errors import Refused
 from bot.i18n import _
@@ -113,6 +115,9 @@ class SQLite(Dialect):
 
     def writes(self, connection: Connection) -> Writes:
         return SQLiteWrites(self, connection)
+
+    def undo_risks(self, writes: Writes) -> UndoRisks:
+        return SQLiteUndoRisks(writes)
 
     def fault(self, error: Exception) -> Fault:
         code, message = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
