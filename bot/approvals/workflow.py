@@ -16,9 +16,11 @@ from bot.approvals.expiry import Expiry
 from bot.approvals.follow_ups import Advance, Timer
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.service import ChangeService
-from bot.approvals.transaction import ChangeStore
+from bot.approvals.transaction import ChangeStore, undo_fingerprint
 from bot.database.errors import Unavailable
 from bot.i18n import _, speaking
+from bot.store import jobs
+from bot.store.jobs import RunningJob
 
 _TERMINAL_PAUSES = (0.5, 1, 2, 4)  # seconds between tries while the database is unavailable
 
@@ -34,7 +36,7 @@ class CardSurface(Protocol):
         """Shows the change's card, unless it is there already."""
 
     def announce(self, change: Change) -> None:
-        """Brings the card up to date, and tells of each step that has not been told of."""
+        """Updates the card, and reports each step that has not been reported yet."""
 
 
 class Workflow:
@@ -59,7 +61,7 @@ class Workflow:
         """
         change = self._show(self._apply_if_automatic(change), surface)
         if change.state is State.APPROVED and not change.in_terminal:
-            # Its COMMIT is in doubt. A job finds out, so that the turn need not wait.
+            # Its COMMIT is in doubt. A job settles it, so that the turn need not wait.
             self.advance_later(change.id)
         elif change.automatic:
             surface.announce(change)
@@ -71,9 +73,11 @@ class Workflow:
             self._expiry.remind_or_expire(task.change, task.due)
         change = self.apply_if_approved(task.change, surface)
         surface.announce(self._show(change, surface))
+        if (job := jobs.running.get()) and not job.lane:
+            self._follow_old_job(change, job)
 
     def apply_if_approved(self, change_id: int, surface: CardSurface) -> Change:
-        """While this raises Unavailable, the card says that the change is approved."""
+        """Applies the change if approved. On Unavailable, shows it as approved and re-raises."""
         try:
             return self._applier.finish(change_id)
         except Unavailable:
@@ -115,8 +119,18 @@ class Workflow:
                 return self._service.withdraw(change_id, person)
         return self._applier.abandon(change_id, _stopped_waiting())
 
+    def _follow_old_job(self, change: Change, job: RunningJob) -> None:
+        """Stores the follow-ups of a job from store version 1, whose steps were made without."""
+        now = self._changes.clock()
+        undo = self._queries.same_request(change.request.conversation, undo_fingerprint(change.id))
+        related = [change.undoes, undo and undo.id, change.outcome and change.outcome.successor]
+        self._changes.jobs.add(
+            *follow_ups.after_step(change, True, now, job),
+            *(follow_ups.advance(other, now) for other in related if other),
+        )
+
     def _show(self, change: Change, surface: CardSurface) -> Change:
-        """A change can be approved only once it is shown, and fails if it cannot be shown."""
+        """Shows the card and marks the change as shown, which allows approval, or else fails it."""
         delivery = surface.show_card(change)
         if delivery is Delivery.REFUSED:
             with speaking(change.request.person.locale):
@@ -138,7 +152,7 @@ class Workflow:
             try:
                 change = self._applier.finish(change.id)
             except Unavailable as error:
-                # Its asker is told of an error now, so it must not run unnoticed later.
+                # The requester is shown an error now, so the change must not run unnoticed later.
                 change = self._applier.abandon(change.id, str(error))
             if not (change.outcome and change.outcome.successor):
                 break

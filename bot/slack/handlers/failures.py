@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from bot.approvals.follow_ups import RecordOutcome
+from bot.approvals.follow_ups import Advance, RecordOutcome
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.wording import went_wrong
 from bot.approvals.workflow import Workflow
@@ -36,14 +36,14 @@ class Failures:
         match task:
             case AnswerMessage():
                 self._post(task.visitor.user, task.place, reference)
-            case RecordOutcome():
+            case Advance() | RecordOutcome():
                 change = self._changes.require(task.change)
                 self._post(change.request.person.id, asked_in(change), reference)
             case Download():
                 self._post_ephemeral(task.visitor.user, task.place, reference)
             case Decide():
                 card = self._cards.find(task.change)
-                if card:  # the click may have made a step, which its job was to announce
+                if card:  # the click may have stored a step that its failed job did not announce
                     self._workflow.advance_later(task.change)
                 if place := task.place or (card.place if card else None):
                     self._post_ephemeral(task.visitor.user, place, reference)
