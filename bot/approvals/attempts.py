@@ -6,7 +6,7 @@ attempt later asks the database what became of it, and nothing else is applied u
 
 import time
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from pydantic import TypeAdapter
@@ -15,7 +15,7 @@ from bot import logs, metrics
 from bot.approvals.change import Change, Outcome, State
 from bot.approvals.transaction import ChangeStore, ChangeTransaction
 from bot.approvals.undos import why_not_undo_again
-from bot.database.effects import Receipt, Verdict
+from bot.database.effects import Effect, Receipt, Verdict
 from bot.database.errors import Unavailable
 from bot.database.gate import Gate
 from bot.i18n import _
@@ -26,14 +26,16 @@ _POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
-class _Keys:
-    """The body of a commit attempt: the keys to record once it is known to have committed."""
+class _Result:
+    """The body of a commit attempt: what to record once it is known to have committed."""
 
     new: tuple[str, ...] = ()
     touched: dict[str, list[str]] = field(default_factory=dict)
+    side_effects: tuple[Effect, ...] = ()
+    undoable: bool = True
 
 
-_KEYS = TypeAdapter(_Keys)
+_RESULT = TypeAdapter(_Result)
 
 
 class Attempts:
@@ -51,7 +53,8 @@ class Attempts:
 
         Call `release` with it once COMMIT has returned or raised.
         """
-        keys = _KEYS.dump_json(_Keys(receipt.new_keys, receipt.touched)).decode()
+        result = _Result(receipt.new_keys, receipt.touched, receipt.side_effects, receipt.undoable)
+        body = _RESULT.dump_json(result).decode()
         database = self._gate.identity
         # A live worker ends its attempt within milliseconds, so waiting beats starting over.
         for pause in (0, 0.01, 0.03, 0.1):
@@ -67,7 +70,7 @@ class Attempts:
                         return None
                     if not tables.images.attempts(database):
                         at = transaction.now.timestamp()
-                        attempt = CommitAttempt(change.id, uuid.uuid4().hex, database, at, keys)
+                        attempt = CommitAttempt(change.id, uuid.uuid4().hex, database, at, body)
                         self._committing.add(attempt.token)
                         tables.images.begin_attempt(attempt)
                         tables.images.put(change.id, "images", receipt.images)
@@ -142,16 +145,20 @@ class Attempts:
         if ended_here and verdict is Verdict.ROLLED_BACK:
             transaction.tables.images.drop(change.id, "images")
             return change
-        new_keys = _KEYS.validate_json(attempt.body).new
+        result = _RESULT.validate_json(attempt.body)
+        outcome = Outcome(now, new_keys=result.new, side_effects=result.side_effects)
         if ended_here:
             _note_touched(transaction, attempt)
             if verdict is Verdict.UNKNOWN:
-                return transaction.close(change, State.UNKNOWN, Outcome(now, new_keys=new_keys))
+                return transaction.close(change, State.UNKNOWN, outcome)
         elif verdict is not Verdict.COMMITTED or change.state not in (State.UNKNOWN, State.FAILED):
             return change
         # A worker that was slow, and was given up on, gets here too: it saw the commit.
         metrics.APPROVAL_SECONDS.observe((now - change.approved_at).total_seconds())
-        outcome = Outcome(now, new_keys=new_keys, undo_until=now + self._keep_images)
+        if change.summary.undoable and result.undoable:
+            outcome = replace(outcome, undo_until=now + self._keep_images)
+        else:
+            change = replace(change, summary=replace(change.summary, undoable=False))
         return transaction.close(change, State.APPLIED, outcome)
 
     def _stored(self) -> list[CommitAttempt]:
@@ -168,5 +175,5 @@ def give_up_attempt(transaction: ChangeTransaction, change_id: int) -> None:
 
 
 def _note_touched(transaction: ChangeTransaction, attempt: CommitAttempt) -> None:
-    touched = _KEYS.validate_json(attempt.body).touched
+    touched = _RESULT.validate_json(attempt.body).touched
     transaction.tables.changes.note_touched(attempt.change, touched)

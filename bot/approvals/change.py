@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from bot.database.effects import Summary
+from bot.database.effects import Effect, Summary
 from bot.i18n import _
 
 
@@ -75,6 +75,7 @@ class Outcome:
     undo_until: datetime | None = None
     successor: int | None = None  # the change that took the place of a stale or edited one
     restored: bool = False  # closed because the store was restored from a backup
+    side_effects: tuple[Effect, ...] = ()  # what its triggers did, as measured before COMMIT
 
 
 @dataclass(frozen=True)

@@ -182,7 +182,7 @@ class ChangeService:
             outcome = Outcome(transaction.now, person, f"{finding} {note}".strip())
             # A restored store may lack the row images, without which there is no undo.
             if committed and change.outcome and transaction.tables.images.get(change_id, "images"):
-                undo_until = outcome.at + self._keep_images
+                undo_until = outcome.at + self._keep_images if change.summary.undoable else None
                 outcome = replace(outcome, new_keys=change.outcome.new_keys, undo_until=undo_until)
             return transaction.close(change, state, outcome, Kind.RESOLVED)
 

@@ -67,7 +67,7 @@ class Summary:
     needs_rehearsal: bool = False  # the forecast cannot be exact, so it cannot be approved yet
     risky_rehearsal: bool = False  # a rollback may leave a trace, so a person must ask for it
     undo_needs_rehearsal: bool = False
-    undoable: bool = True
+    undoable: bool = True  # False if an undo is sure to fail; a warning says why
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 from bot.database.changes.delta import Delta, SideEffect
 from bot.database.changes.display import effects_of, side_effect_shown
-from bot.database.changes.forecast.cascades import unshowable
+from bot.database.changes.forecast.cascades import unseen_cascades, unshowable
 from bot.database.changes.forecast.exactness import may_leave_trace, uncertain_parents
 from bot.database.changes.formats import Plan, dump_plan
 from bot.database.changes.triggers.own_row import set_by_triggers
 from bot.database.changes.triggers.reach import Reach, reach_of
+from bot.database.changes.undo.obstacles import obstacles
 from bot.database.changes.undo.trigger_limits import (
     overwritten_warning,
     reversed_actions,
@@ -37,12 +38,15 @@ def preview_of(workspace: Workspace, plan: Plan) -> Preview:
     undo_is_uncertain = reach_of(workspace, undo).unforeseeable or uncertain_parents(
         workspace, undo
     )
+    found = list(obstacles(workspace, [*plan.deltas, *plan.measured]))
+    unseen = unseen_cascades(workspace, plan.deltas)
+    warnings = [*_warnings(workspace, plan, reach), *unseen, *(each.text for each in found)]
     summary = Summary(
         tuple(step.sql for step in plan.steps),
         effects_of(workspace, plan),
-        tuple(dict.fromkeys(_warnings(workspace, plan, reach))),
+        tuple(dict.fromkeys(warnings)),
         plan.plain_insert,
-        unseen_effects=bool(reach.fired or plan.needs_rehearsal or plan.measured)
+        unseen_effects=bool(reach.fired or plan.needs_rehearsal or plan.measured or unseen)
         or any(table.replaces_on_conflict for table in tables),
         side_effects=tuple(_side_effects(workspace, plan)),
         notes=tuple(dict.fromkeys(_notes(workspace, plan, reach))),
@@ -50,6 +54,7 @@ def preview_of(workspace: Workspace, plan: Plan) -> Preview:
         needs_rehearsal=plan.needs_rehearsal,
         risky_rehearsal=not plan.rehearsed and may_leave_trace(workspace, plan.deltas, reach),
         undo_needs_rehearsal=bool(undo_is_uncertain) and workspace.dialect.measures,
+        undoable=not any(each.certain for each in found),
     )
     return Preview(summary, dump_plan(plan))
 

@@ -23,6 +23,7 @@ from bot.database.changes.summary import preview_of
 from bot.database.changes.triggers.reach import reach_of
 from bot.database.changes.undo.plan import undo_steps
 from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.driver import FaultKind
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action, Preview, Receipt, Verdict
 from bot.database.errors import Drifted, Failed, Refused, Unavailable

@@ -17,6 +17,7 @@ from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import Lexicon
 from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.routing import tenant_of
+from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.schema import Column, Table, TableEntry, TableName
 from bot.i18n import _
@@ -54,6 +55,9 @@ class Inspector(ABC):
     def table_stamp(self, connection: Connection, name: TableName) -> object | None:
         """Returns a stamp for one table, or None if `stamp` covers every table's definition."""
         return None
+
+    def doubt(self) -> None:  # noqa: B027
+        """Outdates every stamp so far, on an engine whose stamps can miss a change."""
 
     @abstractmethod
     def listing(self, connection: Connection, schemas: Collection[str]) -> list[TableEntry]:
@@ -204,6 +208,10 @@ class Dialect(ABC):
     def meter(self, writes: Writes, scope: Scope) -> Meter | None:
         """Starts measuring the write transaction. None on an engine that cannot be asked."""
         return None
+
+    @abstractmethod
+    def undo_risks(self, writes: Writes) -> UndoRisks:
+        """Creates the engine's `UndoRisks` for one preview."""
 
     @abstractmethod
     def fault(self, error: Exception) -> Fault:

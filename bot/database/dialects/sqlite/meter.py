@@ -7,6 +7,7 @@ import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from bot.database.dialects.interface.meter import (
     Counts,
@@ -17,6 +18,7 @@ from bot.database.dialects.interface.meter import (
     Tally,
     Versions,
 )
+from bot.database.dialects.sqlite import raw_text
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.effects import Action
 from bot.database.frame import Frame, Values
@@ -54,6 +56,7 @@ class SQLiteMeter(Meter):
         self._connection.create_function("og_row", -1, self._record if scope.thorough else _ignore)
         if scope.thorough:
             self._prefix = f"og_{self._value('PRAGMA schema_version')}_"
+            self._utf8 = self._value("PRAGMA encoding") == "UTF-8"
             self._existing = self._drop_outdated_triggers()
             writes.before_write = self._watch
 
@@ -116,7 +119,7 @@ class SQLiteMeter(Meter):
         self._connection.set_authorizer(note)
         try:
             # The comment keeps the driver from reusing a statement that is prepared already.
-            self._connection.execute(f"EXPLAIN /* {id(named)} */ {sql}", parameters).close()
+            self._connection.execute(f"EXPLAIN /* {uuid4()} */ {sql}", parameters).close()
         finally:
             self._connection.set_authorizer(None)
         for table, action in named - self._watched:
@@ -134,7 +137,7 @@ class SQLiteMeter(Meter):
             return  # a view's own triggers name the tables under it
         columns = self._connection.execute("SELECT name FROM pragma_table_xinfo(?)", [table])
         names = [quote(column) for (column,) in columns]
-        values = [f"{side}.{column}" for side in _SIDES[action] for column in names]
+        values = [self._passed(f"{side}.{column}") for side in _SIDES[action] for column in names]
         parts = [", ".join(values[n : n + _ARGUMENTS]) for n in range(0, len(values), _ARGUMENTS)]
         literal = "'" + table.replace("'", "''") + "'"
         calls = [f"SELECT og_row(NULL, NULL, {part});" for part in parts[:-1]]
@@ -144,6 +147,14 @@ class SQLiteMeter(Meter):
             f" BEGIN {' '.join(calls)} END"
         )
 
+    def _passed(self, value: str) -> str:
+        """Passes UTF-8 text in hexadecimal, since the driver rejects an invalid argument."""
+        return f"iif(typeof({value}) = 'text', hex({value}), {value})" if self._utf8 else value
+
+    def _received(self, value: Any) -> Any:
+        is_hex = self._utf8 and isinstance(value, str)
+        return raw_text.decode(bytes.fromhex(value)) if is_hex else value
+
     def _is_shadow(self, table: str) -> bool:
         """Whether a virtual table keeps its own data in this one."""
         found = self._connection.execute(f"PRAGMA table_list({self._writes.dialect.quote(table)})")
@@ -151,7 +162,7 @@ class SQLiteMeter(Meter):
 
     def _record(self, table: str | None, action: str, *values: Any) -> None:
         """Called by the TEMP triggers. A wide row comes in parts, and only its last has a table."""
-        self._partial += values
+        self._partial += map(self._received, values)
         if table is not None:
             counts = self._counts[table]
             counts[Action(action)] += 1
