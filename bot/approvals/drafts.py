@@ -35,16 +35,20 @@ class Drafts:
         self, request: Request, statements: Sequence[str], action: Action | None
     ) -> Draft:
         self._policy.latest()
-        return self._draft(request, self._gate.preview(statements, action))
+        with self._gate.share_of(request.person.id):
+            return self._draft(request, self._gate.preview(statements, action))
 
     def of_undo(self, request: Request, change_id: int, images: bytes) -> Draft:
         self._policy.latest()
-        return self._draft(request, self._gate.preview_undo(images)).with_fields(undoes=change_id)
+        with self._gate.share_of(request.person.id):
+            preview = self._gate.preview_undo(images)
+        return self._draft(request, preview).with_fields(undoes=change_id)
 
     def of_edit(self, change: Change, editor: Person, sql: str) -> Draft:
         statements = [statement for _action, statement in self._gate.split(sql)]
         authors = tuple(dict.fromkeys([*change.authors, editor.id]))
-        draft = self._successor(change, self._gate.preview(statements))
+        with self._gate.share_of(editor.id):
+            draft = self._successor(change, self._gate.preview(statements))
         return draft.with_fields(authors=authors, editor=editor)
 
     def of_stale(self, change: Change, plan: bytes, observed: bytes | None, moved: str) -> Draft:

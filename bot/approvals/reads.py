@@ -54,7 +54,7 @@ class Reads:
 
     def read(self, request: Request, sql: str) -> Reading:
         self._policy.latest()
-        with self.recording_refusal(request, sql):
+        with self.recording_refusal(request, sql), self._gate.share_of(request.person.id):
             result = self._gate.read(sql)
         counts = dict.fromkeys(result.tables, len(result.rows))
         event = event_about(
@@ -94,7 +94,8 @@ class Reads:
         if not self._ran_here(read):
             raise Denied(_("This result came from another database. Ask for it again."))
         self._policy.latest()
-        rows, cut = self._gate.export(read.sql, out)
+        with self._gate.share_of(person.id):
+            rows, cut = self._gate.export(read.sql, out)
         counts = dict.fromkeys(read.counts, rows)
         download = replace(read, kind=Kind.DOWNLOADED, at=self._clock(), counts=counts)
         self._trail.record(replace(download, person=person.id, name=person.name))

@@ -18,6 +18,7 @@ from bot.approvals.queries import ChangeQueries
 from bot.approvals.restore import close_as_shown
 from bot.approvals.service import ChangeService
 from bot.approvals.transaction import ChangeStore, undo_fingerprint
+from bot.approvals.wording import went_wrong
 from bot.database.errors import Unavailable
 from bot.i18n import _, speaking
 from bot.store import jobs
@@ -94,6 +95,15 @@ class Workflow:
     def advance_later(self, change_id: int, due: float | None = None) -> None:
         """Stores a job that advances the change."""
         self._changes.jobs.add(follow_ups.advance(change_id, self._changes.clock(), due=due))
+
+    def give_up(self, change_id: int, reference: str) -> None:
+        """Fails an approved change whose apply keeps killing the bot, unless it may have run."""
+        with suppress(Denied):  # a click may name a change that does not exist
+            change = self._queries.require(change_id)
+            with speaking(change.request.person.locale):
+                ended = self._applier.abandon(change_id, went_wrong(reference))
+            if ended.state is not change.state:
+                self.advance_later(change_id)  # to announce it
 
     def on_timer(self, task: Timer) -> None:
         if self._queries.require(task.change).state.open:

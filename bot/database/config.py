@@ -11,8 +11,28 @@ class Limits:
     max_image_bytes: int = 100_000_000
     max_sql_bytes: int = 256_000
     max_export_rows: int = 1_000_000
+    max_export_bytes: int = 250_000_000
     statement_timeout: float = 30.0  # seconds
     lock_timeout: float = 5.0
+
+    @property
+    def read_row_bytes(self) -> int:
+        """The largest row of a read or a download. A driver holds several copies of a row."""
+        return max(16_000_000, self.max_image_bytes // 6)
+
+    @property
+    def change_row_bytes(self) -> int:
+        return 2 * self.read_row_bytes
+
+    @property
+    def held_bytes(self) -> int:
+        """The most that one of a change's own queries may return."""
+        return self.max_image_bytes + 20_000_000
+
+    @property
+    def max_cells(self) -> int:
+        """The values of one change. Each takes some 50 bytes of memory, however short it is."""
+        return max(2_000_000, 20 * self.max_rows, self.max_image_bytes // 50)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,10 @@ class Refused(Exception):
     """The statement may not run, cannot be previewed, or the database rejected it."""
 
 
+class TooLarge(Refused):
+    """The rows do not fit the limits. The connection may have been closed to stop them."""
+
+
 class Unavailable(Exception):
     """The database cannot be reached. Nothing was committed, so it is safe to try again."""
 

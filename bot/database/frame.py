@@ -4,7 +4,7 @@ import marshal
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from operator import add, itemgetter
 from typing import Any, Self
 
@@ -128,3 +128,10 @@ def _places(wanted: Sequence[Values], among: Sequence[Values]) -> list[int | Non
 def estimate_bytes(rows: Sequence[Values]) -> int:
     """Estimates the rows' stored size. `marshal` is the fastest way to count it."""
     return len(marshal.dumps(rows, 2))  # type: ignore[arg-type]
+
+
+def exceeds_bytes(rows: Sequence[Values], limit: int) -> bool:
+    """Whether the rows are larger than the limit. It copies only a few of them at a time."""
+    step = len(rows) // 64 + 1
+    sizes = accumulate(estimate_bytes(rows[n : n + step]) for n in range(0, len(rows), step))
+    return any(size > limit for size in sizes)

@@ -3,7 +3,8 @@
 import hashlib
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, TextIO
@@ -13,7 +14,7 @@ from bot.database.catalog.masks import mentions
 from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.grants import advise
 from bot.database.effects import Action, Preview, Receipt, Verdict
-from bot.database.errors import Drifted, Refused
+from bot.database.errors import Drifted, Refused, Unavailable
 from bot.database.pool import Connections
 from bot.database.reading.reader import Reader
 from bot.database.schema import Column, Table, TableName
@@ -21,11 +22,14 @@ from bot.database.sql import parsing
 from bot.database.values import Result
 from bot.database.vetting import Vetter
 from bot.i18n import _
+from bot.shares import NoShare, Shares
 
 if TYPE_CHECKING:
     from bot.database.changes.writer import Writer
 
 NAMES_KEPT_SECONDS = 1.0
+# Of the read pool's 24 connections. The rest are kept for the catalog and for approved changes.
+_STATEMENTS_AT_ONCE, _STATEMENTS_PER_PERSON = 20, 4
 
 
 class Gate:
@@ -46,6 +50,7 @@ class Gate:
         self._connections = connections = Connections(url, write_url, limits)
         self._dialect = dialect = connections.dialect
         self._parts = _Parts(connections, exposure)
+        self._shares = Shares(_STATEMENTS_AT_ONCE, _STATEMENTS_PER_PERSON)
         self.identity = hashlib.sha256(dialect.address(connections.url).encode()).hexdigest()[:32]
         self.label = dialect.label(connections.url)
         self.dialect_advice = dialect.advice
@@ -127,6 +132,15 @@ class Gate:
     def split(self, script: str) -> list[tuple[Action | None, str]]:
         """Splits typed or edited SQL into statements, each with the kind that it claims to be."""
         return parsing.split(self._dialect, script)
+
+    @contextmanager
+    def share_of(self, person: str) -> Iterator[None]:
+        """Holds one of a person's few places on the read pool, for SQL that they chose."""
+        try:
+            with self._shares.hold(person, self._connections.limits.statement_timeout):
+                yield
+        except NoShare:
+            raise Unavailable(_("Too many queries are running at once. Try again soon.")) from None
 
     def read(self, sql: str) -> Result:
         """Runs a SELECT and returns its first rows, masked."""

@@ -12,6 +12,7 @@ Row = tuple[Cell, ...]
 MASK = "[masked]"
 SHOWN_ROWS = 200
 MAX_CELL = 10_000  # characters; a download has the rest
+_MAX_SHOWN = 20_000_000  # characters of all cells together
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,16 @@ def shorten(value: Cell, limit: int = MAX_CELL) -> Cell:
     if isinstance(value, str) and len(value) > limit:
         return value[: limit - 1] + "…"
     return value
+
+
+def short_cell(value: object, limit: int = MAX_CELL) -> Cell:
+    """Converts a driver's value to a cell of at most `limit` characters."""
+    return shorten(cell(value[:limit] if type(value) is bytes else value), limit)
+
+
+def shown_length(cells: int) -> int:
+    """Returns the length to cut each of so many cells to, so that a wide result stays small."""
+    return min(MAX_CELL, _MAX_SHOWN // max(cells, 1))
 
 
 def _duration(value: timedelta) -> str:

@@ -114,6 +114,7 @@ class Settings(BaseSettings):
     max_image_bytes: PositiveInt = Limits.max_image_bytes
     max_sql_bytes: PositiveInt = Limits.max_sql_bytes
     max_export_rows: PositiveInt = Limits.max_export_rows
+    max_export_bytes: PositiveInt = Limits.max_export_bytes
     statement_timeout: Seconds = Limits.statement_timeout
     lock_timeout: Seconds = Limits.lock_timeout
     requests_per_minute: PositiveInt = SlackConfig.requests_per_minute

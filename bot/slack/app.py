@@ -51,7 +51,9 @@ def assemble(
     poster = Poster(api, workspace, store.posts, store.jobs, runner)
     placement = Placement(config, directory, access)
     cards = Cards(workspace, placement, poster, store.posts, changes, approvals.trail)
-    turns = Turns(workspace, directory, access, poster, cards, reads, changes, assistant)
+    turns = Turns(
+        workspace, directory, access, poster, cards, reads, changes, assistant, config.workers
+    )
     old_buttons = OldButtons(changes, approvals.trail, store.posts)
     decisions = Decisions(access, poster, cards, service, approvals.workflow, changes, old_buttons)
     notices = Notices(access, poster, reads)
@@ -68,7 +70,9 @@ def assemble(
     }
     failures = Failures(access, poster, cards, approvals.workflow, changes)
     housekeeping = approvals.housekeeping
-    handlers = Handlers(by_task, failures.report, housekeeping.run, housekeeping.interval)
+    handlers = Handlers(
+        by_task, failures.report, failures.give_up, housekeeping.run, housekeeping.interval
+    )
     limiter = RateLimiter(
         config.requests_per_minute, config.max_queued, store.jobs.unfinished_by_owner
     )

@@ -31,6 +31,7 @@ from bot.store.store import Store
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 20
+_MOST_WAITING = 1_000
 
 
 def serve(
@@ -40,7 +41,7 @@ def serve(
     approvals: Approvals,
     assistant: Assistant,
 ) -> None:
-    runner = _open_runner(store, config.workers)
+    runner = _open_runner(store, config)
     api = SlackApi(config.bot_token, config.api_url)
     app, handlers = assemble(
         config, api, _sign_in(api), store, runner, policy, approvals, assistant
@@ -53,7 +54,7 @@ def serve(
     def ready() -> bool:
         connected = bool(config.port or (socket and socket.client.is_connected()))
         accepted = api.token_works or api.try_call("auth.test") is not None
-        return connected and accepted and not stopping.is_set() and store.reachable()
+        return connected and accepted and not stopping.is_set() and store.writable()
 
     runner.start(handlers)
     for queue in QUEUES:
@@ -96,9 +97,11 @@ def _queue_depth(store: Store, queue: str) -> float:
         return float("nan")
 
 
-def _open_runner(store: Store, workers: int) -> JobRunner:
+def _open_runner(store: Store, config: SlackConfig) -> JobRunner:
+    # A turn that waits for its asker's share holds a thread, so one backlog's worth is added.
+    waiting = min(config.requests_per_minute, _MOST_WAITING)
     try:
-        return JobRunner(store.backend, store.jobs, workers)
+        return JobRunner(store.backend, store.jobs, config.workers, waiting)
     except AlreadyServing as error:
         message = _(
             "Another `ordergate serve` is already running on this SQLite store. "

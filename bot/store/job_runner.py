@@ -20,14 +20,13 @@ from pydantic import TypeAdapter
 
 from bot import logs
 from bot.store import jobs
+from bot.store.crashes import MAX_STRIKES, KeepsCrashing, Suspects
 from bot.store.engine import Backend, is_outage
 from bot.store.heartbeat import Replica, SoleProcess
 from bot.store.jobs import JobQueue, RunningJob, TryAgain, is_transient
 
 log = logging.getLogger(__name__)
 
-# DBOS gives up a job that was interrupted this often, since it probably causes the crashes.
-MAX_RECOVERIES = 20
 # How long a job waits for the one that it follows. It holds a worker, which that job may need.
 MAX_WAIT_SECONDS = 2.0
 
@@ -40,6 +39,7 @@ T = TypeVar("T")
 class Handlers:
     by_task: Mapping[type[Any], Callable[[Any], None]]
     on_failure: Callable[[Any, str], None]  # gets the task, and its error's reference in the log
+    on_given_up: Callable[[Any, str], None]  # the same, for a job that keeps killing the process
     periodic: Callable[[], None]  # runs at start-up and then on a schedule, on one replica
     interval: timedelta  # the longest time between two runs of `periodic`
 
@@ -55,28 +55,35 @@ class JobFailed(Exception):
 class JobRunner:
     """Runs the jobs; one per process. Raises AlreadyServing if a SQLite store has a runner."""
 
-    def __init__(self, backend: Backend, queue: JobQueue, workers: int) -> None:
+    def __init__(
+        self, backend: Backend, queue: JobQueue, workers: int, waiting_turns: int = 0
+    ) -> None:
+        """Each queue gets `workers` threads, and that of the turns `waiting_turns` more."""
         self._process = Replica(backend) if backend.shared else SoleProcess(backend)
         self._backend = backend
         self._queue = queue
         self._workers = workers
-        self._tasks: dict[str, tuple[TypeAdapter[Any], Callable[[Any], None]]] = {}
+        self._waiting_turns = waiting_turns
+        self._suspects = Suspects(queue)
         self._running: dict[str, RunningJob] = {}
         self._ending = threading.local()
         self._stopped = threading.Event()
 
     def start(self, handlers: Handlers) -> None:
-        self._tasks = {
-            task.kind: (TypeAdapter(task), handle) for task, handle in handlers.by_task.items()
-        }
+        adapters = {task.kind: TypeAdapter(task) for task in handlers.by_task}
         self._configure()
 
-        @DBOS.workflow(name="job", max_recovery_attempts=MAX_RECOVERIES)
-        def job(queue: str, kind: str, payload: str, lane: str = "", after: str = "") -> None:
-            if kind != _RETIRED_KIND:
-                self._run(queue, lane, lambda: self._handle(kind, payload, after, handlers))
+        @DBOS.workflow(name="job")
+        def job(
+            queue: str, kind: str, payload: str, lane: str = "", after: str = "", at: float = 0
+        ) -> None:
+            def handle() -> None:
+                self._handle(adapters[kind].validate_json(payload), handlers, after, at)
 
-        @DBOS.workflow(name="periodic", max_recovery_attempts=MAX_RECOVERIES)
+            if kind != _RETIRED_KIND:
+                self._run(queue, lane, handle)
+
+        @DBOS.workflow(name="periodic", max_recovery_attempts=MAX_STRIKES)
         def scheduled(_due: datetime, _context: Any) -> None:
             self._run(jobs.ERRANDS, "periodic", lambda: self.retry(handlers.periodic))
 
@@ -89,6 +96,7 @@ class JobRunner:
     def stop(self, seconds: float) -> bool:
         """Waits up to `seconds` for running jobs. False if some are left for the next process."""
         deadline = time.monotonic() + seconds
+        self._suspects.stop()
         quiet_polls = 0
         while quiet_polls < 4 and time.monotonic() < deadline:
             time.sleep(0.05)
@@ -114,6 +122,7 @@ class JobRunner:
             except Exception as error:
                 if not is_transient(error):
                     raise
+                self._suspects.pardon(jobs.current_job_id())
                 if pause == 0.8:
                     cause = getattr(error, "cause", None) or type(error).__name__
                     log.warning("Job %s is waiting after %s", jobs.current_job_id(), cause)
@@ -159,7 +168,7 @@ class JobRunner:
             DBOS.register_queue(
                 queue,
                 partition_concurrency=1,
-                worker_concurrency=self._workers,
+                worker_concurrency=self._workers + self._waiting_turns * (queue == jobs.TURNS),
                 # Our own jobs wake the queue at once; the poll finds those of other replicas.
                 polling_interval_sec=0.25 if self._backend.shared else 1.0,
                 on_conflict="always_update",
@@ -181,17 +190,23 @@ class JobRunner:
         )
         DBOS.trigger_schedule("periodic")
 
-    def _handle(self, kind: str, payload: str, after: str, handlers: Handlers) -> None:
-        adapter, handle = self._tasks[kind]
-        task = adapter.validate_json(payload)
+    def _handle(self, task: Any, handlers: Handlers, after: str, stored_at: float) -> None:
+        job = jobs.current_job_id()
+
+        def work(strikes: int | None) -> None:
+            with self._suspects.alone(job, task.queue, strikes):
+                handlers.by_task[type(task)](task)
+
         if after:
             deadline = time.monotonic() + MAX_WAIT_SECONDS
             self.retry(lambda: self._require_finished(after, deadline))
         try:
-            self.retry(lambda: handle(task))
+            strikes = self.retry(lambda: self._suspects.strikes(job, stored_at))
+            self.retry(lambda: work(strikes))
         except Exception as error:
             reference = logs.report(error)
-            self.retry(lambda: handlers.on_failure(task, reference))
+            tell = handlers.on_given_up if isinstance(error, KeepsCrashing) else handlers.on_failure
+            self.retry(lambda: tell(task, reference))
             raise JobFailed(reference) from None
 
     def _require_finished(self, job: str, deadline: float) -> None:

@@ -4,6 +4,7 @@ A job runs at least once, from its top, so whatever it does must be idempotent.
 """
 
 import contextvars
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -132,6 +133,10 @@ class JobQueue:
         """The ids of the jobs whose time has not come."""
         return {job.workflow_id for job in self.find(status="DELAYED")}
 
+    def annotate(self, job: str, attributes: dict[str, Any]) -> None:
+        """Stores values with a job, which `find` gives as its `attributes`."""
+        self._client.update_workflow_attributes(job, attributes)
+
     def delete(self, jobs: Iterable[str]) -> None:
         ids = list(jobs)
         for start in range(0, len(ids), 500):
@@ -158,7 +163,7 @@ class JobQueue:
         if job.delay:
             options["delay_seconds"] = job.delay
         arguments = task.queue, task.kind, to_json(task).decode(), job.lane, job.after
-        self._client.enqueue_in_transaction(connection, options, *arguments)
+        self._client.enqueue_in_transaction(connection, options, *arguments, time.time())
 
     @cached_property
     def _client(self) -> "DBOSClient":

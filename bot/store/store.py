@@ -1,9 +1,12 @@
 """Our store, opened and migrated."""
 
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from uuid import uuid4
 
 import sqlalchemy as sa
 
@@ -16,6 +19,9 @@ from bot.store.jobs import JobQueue
 from bot.store.migrate import NewerStore, NoStore, migrate
 from bot.store.posts import Posts
 from bot.store.sessions import Sessions
+from bot.store.tables import replicas
+
+_PROBE_SECONDS = 2.5
 
 
 class StoreError(Exception):
@@ -39,6 +45,9 @@ class Store:
         self.sessions = Sessions(self.backend)
         self.posts = Posts(self.backend)
         self.jobs = JobQueue(self.backend)
+        self._prober = ThreadPoolExecutor(1, "store-probe")
+        self._probe: Future[None] | None = None
+        self._probing = threading.Lock()
 
     @contextmanager
     def reading(self) -> Iterator[ChangeTables]:
@@ -51,15 +60,28 @@ class Store:
         with self.backend.writing_alone() as connection:
             yield _change_tables(connection)
 
-    def reachable(self) -> bool:
+    def writable(self) -> bool:
+        """Whether a write commits in about the time that Slack allows for an ack."""
+        with self._probing:
+            if self._probe is None or self._probe.done():  # a write that hangs is not repeated
+                self._probe = self._prober.submit(self._write_nothing)
+            probe = self._probe
         try:
-            with self.reading() as tables:
-                tables.events.last()
-        except sa.exc.SQLAlchemyError:
+            probe.result(_PROBE_SECONDS)
+        except (sa.exc.SQLAlchemyError, TimeoutError):
             return False
         return True
 
+    def _write_nothing(self) -> None:
+        """Adds a row and deletes it again, which reaches the disk but leaves no trace."""
+        name = uuid4().hex
+        with self.backend.writing(urgent=True) as connection:
+            connection.execute(replicas.insert().values(id=name, beat_at=0))
+            connection.execute(replicas.delete().where(replicas.c.id == name))
+            EventRows(connection).last()
+
     def close(self) -> None:
+        self._prober.shutdown(wait=False)
         self.backend.engine.dispose()
 
 

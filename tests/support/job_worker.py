@@ -8,7 +8,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import ClassVar
 
-from bot.store import job_runner
 from bot.store.job_runner import Handlers, JobRunner
 from bot.store.jobs import TURNS, TryAgain
 from bot.store.store import Store
@@ -32,6 +31,7 @@ class Worker:
             Handlers(
                 {Note: self._handle},
                 lambda task, reference: self.failures.append((task, reference)),
+                lambda task, _reference: self._handle(Note(f"gave up {task.text}")),
                 lambda: self.periodic_runs.append(1),
                 interval,
             )
@@ -55,7 +55,6 @@ def lines(log):
 
 
 if __name__ == "__main__":
-    job_runner.MAX_RECOVERIES = 1
     Worker(Store(sys.argv[1]), Path(sys.argv[2]))
     sys.stdin.read()
     os._exit(0)

@@ -8,8 +8,9 @@ from typing import Any, TextIO
 from bot.database.changes.delta import MEASURED_INSTEAD, Delta, SideEffect
 from bot.database.changes.formats import Plan
 from bot.database.changes.workspace import Workspace
+from bot.database.dialects.interface.driver import in_batches
 from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange, Side
-from bot.database.errors import Drifted
+from bot.database.errors import Drifted, TooLarge
 from bot.database.frame import Frame, distinct
 from bot.database.reading.csv_file import CsvFile
 from bot.database.schema import (
@@ -21,12 +22,12 @@ from bot.database.schema import (
     key_of,
     names_of,
 )
-from bot.database.values import MASK, Row, cell, shorten
+from bot.database.values import MASK, Row, cell, short_cell, shown_length
 from bot.i18n import _
 
 _NAMED_ROWS = 5
 _NAMED_LENGTH = 60
-_EXPORT_ROWS = 2_000
+_EXPORT_ROWS = 200
 _Shown = dict[str, Any] | None
 
 
@@ -58,7 +59,7 @@ def describe_rows(workspace: Workspace, table: Table, frame: Frame) -> list[str]
     """Describes each row as in `id = 3, line = 1`."""
     return [
         ", ".join(
-            f"{name} = {'NULL' if value is None else shorten(cell(value), _NAMED_LENGTH)}"
+            f"{name} = {'NULL' if value is None else short_cell(value, _NAMED_LENGTH)}"
             for name, value in zip(frame.columns, row, strict=True)
         )
         for row in displayed(workspace, table, frame)
@@ -145,17 +146,22 @@ def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
     tables = [workspace.table(delta.table) for delta in deltas]
     names = distinct(*map(_columns, tables, deltas))
     sides = [f"{name} ({side})" for name in names for side in ("before", "after")]
-    file = CsvFile(out, ["table", "action", *sides])
+    file = CsvFile(out, ["table", "action", *sides], workspace.limits.max_export_bytes)
     for table, delta in zip(tables, deltas, strict=True):
-        for start in range(0, len(delta), _EXPORT_ROWS):
-            file.write(
-                [
-                    [table.label, delta.action.value]
-                    + [(side or {}).get(name) for name in names for side in pair]
-                    for pair in _shown(workspace, table, delta, slice(start, start + _EXPORT_ROWS))
-                ]
-            )
-    return sum(map(len, deltas))
+        rows = (
+            [table.label, delta.action.value]
+            + [(side or {}).get(name) for name in names for side in pair]
+            for start in range(0, len(delta), _EXPORT_ROWS)
+            for pair in _shown(workspace, table, delta, slice(start, start + _EXPORT_ROWS))
+        )
+        for batch in in_batches(rows):
+            file.write(batch)
+            if file.is_full:  # an approver must not take a part of the rows for all of them
+                words = _(
+                    "The file would take more than {limit:,} bytes, the limit for a download."
+                )
+                raise TooLarge(words.format(limit=workspace.limits.max_export_bytes))
+    return file.rows
 
 
 def _label(workspace: Workspace, name: TableName) -> str:
@@ -232,7 +238,8 @@ def _values(workspace: Workspace, table: Table, frame: Frame, part: slice) -> li
 
 
 def _cells(values: _Shown, columns: tuple[str, ...]) -> Row | None:
-    return None if values is None else tuple(shorten(cell(values[name])) for name in columns)
+    length = shown_length(10 * SAMPLE_ROWS * len(columns))  # a card has several such samples
+    return None if values is None else tuple(short_cell(values[name], length) for name in columns)
 
 
 def other_rows_changed(table: Table) -> Drifted:

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from operator import itemgetter
 
 from bot.database.catalog.catalog import Schema
+from bot.database.changes.budget import Budget
 from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Triggers
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.frame import Frame, Values, estimate_bytes, having, pair_up, without
+from bot.database.frame import Frame, Values, having, pair_up, without
 from bot.database.schema import (
     Column,
     Names,
@@ -44,7 +44,7 @@ class Workspace:
         self.whole_rows = True  # False where neither an image nor a later statement needs them
         self.triggers = triggers if writes.hides_triggers else {}
         self.rows_left = limits.max_rows
-        self._bytes_left = limits.max_image_bytes
+        self._budget = Budget(limits)
 
     def table(self, name: TableName) -> Table:
         """Returns a table's definition, refusing one that is missing or hidden."""
@@ -79,19 +79,18 @@ class Workspace:
                 ).format(limit=self.limits.max_rows)
             )
 
-    def select(self, sql: str, images: int = 0, sized: bool = False) -> list[Values]:
-        """Runs a query and returns its rows.
+    def select(self, sql: str, images: int = 0, unread: int = 0) -> list[Values]:
+        """Runs a query and returns its rows, refusing them once they are too large.
 
-        `images` is how many copies of the rows will be stored; they count against the size limit.
-        With `sized`, each row ends with the bytes of the columns that it leaves out.
+        `images` is how many copies of the rows will be stored; they count against the change's
+        limit. With `unread`, each row leaves out that many columns and ends with their bytes.
         """
         rows: list[Values] = []
+        budget = self._budget if images else Budget(self.limits)
         with closing(self.writes.fetch(sql)) as chunks:
             for chunk in chunks:
+                budget.charge(chunk, images or 1, unread, self.writes.locking or not images)
                 rows += chunk
-                if images and not self.writes.locking:
-                    unread = sum(map(itemgetter(-1), chunk)) if sized else 0
-                    self._charge(images * (estimate_bytes(chunk) + unread))
         return rows
 
     def find(
@@ -179,16 +178,6 @@ class Workspace:
                 rows = [*rows, *having(whole_result(table, delta), names, values)]
             found = Frame(found.columns, rows)
         return found
-
-    def _charge(self, size: int) -> None:
-        self._bytes_left -= size
-        if self._bytes_left < 0:
-            raise Refused(
-                _(
-                    "The rows of this change take more than {limit:,} bytes, the limit for one "
-                    "change. Split it into batches, for example by ranges of the key."
-                ).format(limit=self.limits.max_image_bytes)
-            )
 
 
 def whole_result(table: Table, delta: Delta) -> Frame:

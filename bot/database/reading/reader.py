@@ -16,7 +16,15 @@ from bot.database.dialects.interface.driver import Connection, RowStream
 from bot.database.effects import Action
 from bot.database.pool import Connections
 from bot.database.reading.csv_file import CsvFile
-from bot.database.values import MASK, SHOWN_ROWS, Result, ResultColumn, Row, cell, shorten
+from bot.database.values import (
+    MASK,
+    SHOWN_ROWS,
+    Result,
+    ResultColumn,
+    Row,
+    short_cell,
+    shown_length,
+)
 from bot.database.vetting import Statement, Vetter
 
 
@@ -116,7 +124,8 @@ class Reader:
                 limit = min(limit, own.rows)
             text = own.set_to(limit + 1) if own else statement.body
             with self._dialect.stream(connection, text, limit + 1) as stream:
-                return _write_csv(stream, self._masked(statement, stream), limit, out)
+                file = CsvFile(out, stream.names, self._connections.limits.max_export_bytes)
+                return _write_csv(stream, self._masked(statement, stream), limit, file)
 
     @contextmanager
     def _vetted(self, sql: str) -> Iterator[tuple[Connection, Statement]]:
@@ -140,8 +149,9 @@ def _first_rows(stream: RowStream, count: int) -> tuple[list[Row], list[bool]]:
     """Returns up to `count` rows with huge cells shortened, and which columns are numeric."""
     rows: list[Row] = []
     kinds: list[set[type]] = [set() for _name in stream.names]
+    length = shown_length(count * len(kinds))
     for row in islice(chain.from_iterable(stream.batches), count):
-        rows.append(tuple(shorten(cell(value)) for value in row))
+        rows.append(tuple(short_cell(value, length) for value in row))
         for seen, value in zip(kinds, row, strict=True):
             if value is not None:
                 seen.add(type(value))
@@ -155,14 +165,14 @@ def _masked_row(row: Row, masked: Sequence[bool]) -> Row:
     return tuple(MASK if hide else value for value, hide in zip(row, masked, strict=True))
 
 
-def _write_csv(stream: RowStream, masked: list[bool], limit: int, out: TextIO) -> tuple[int, bool]:
-    file, written = CsvFile(out, stream.names), 0
+def _write_csv(
+    stream: RowStream, masked: list[bool], limit: int, file: CsvFile
+) -> tuple[int, bool]:
     for batch in stream.batches:
-        kept = batch[: limit - written]
+        before, kept = file.rows, batch[: limit - file.rows]
         columns = zip(zip(*kept, strict=True), masked, strict=False)
         if kept:
             file.write_columns([[MASK] * len(kept) if hide else c for c, hide in columns])
-        written += len(kept)
-        if len(kept) < len(batch):
-            return written, True
-    return written, False
+        if file.rows < before + len(batch):
+            return file.rows, True
+    return file.rows, False

@@ -48,6 +48,12 @@ class Failures:
                 if place := task.place or (card.place if card else None):
                     self._post_ephemeral(task.visitor.user, place, reference)
 
+    def give_up(self, task: object, reference: str) -> None:
+        """Reports a job that keeps killing the bot. Its change is failed, lest it be run again."""
+        if isinstance(task, Advance | Decide):
+            self._workflow.give_up(task.change, reference)
+        self.report(task, reference)
+
     def _post(self, user: str, place: Place, reference: str) -> None:
         self._poster.post(f"{current_job_id()} error", place, self._notice(user, reference))
 

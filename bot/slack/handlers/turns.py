@@ -1,9 +1,7 @@
 """The jobs that run a turn in a thread: answering a message, and recording an outcome."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from datetime import UTC, datetime
-from threading import Semaphore
 
 from bot import metrics
 from bot.approvals.change import Person, Request
@@ -13,6 +11,7 @@ from bot.approvals.reads import Reads
 from bot.assistant.assistant import Assistant
 from bot.clock import utc_now
 from bot.i18n import speaking
+from bot.shares import Shares
 from bot.slack.access import Access, is_direct
 from bot.slack.handlers import tasks
 from bot.slack.outbound.cards import Cards
@@ -38,6 +37,7 @@ class Turns:
         reads: Reads,
         changes: ChangeQueries,
         assistant: Assistant,
+        workers: int,
     ) -> None:
         self._workspace = workspace
         self._directory = directory
@@ -47,9 +47,7 @@ class Turns:
         self._reads = reads
         self._changes = changes
         self._assistant = assistant
-        self._turns_left: dict[str, Semaphore] = defaultdict(
-            lambda: Semaphore(_TURNS_AT_ONCE_PER_PERSON)
-        )
+        self._shares = Shares(workers, _TURNS_AT_ONCE_PER_PERSON)
 
     def answer(self, task: tasks.AnswerMessage) -> None:
         person, refusal = self._access.check(task.visitor)
@@ -85,7 +83,7 @@ class Turns:
         surface = ThreadSurface(
             self._poster, self._cards, self._directory, place, person.id, self._workspace.team
         )
-        with speaking(person.locale), self._turns_left[person.id]:
+        with speaking(person.locale), self._shares.hold(person.id):
             try:
                 turn(surface)
             except Exception as error:

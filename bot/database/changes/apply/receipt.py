@@ -12,7 +12,7 @@ from bot.database.changes.formats import Images, Plan, dump_images
 from bot.database.changes.undo.trigger_limits import blocking_keys
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Effect, Receipt, Side
-from bot.database.errors import Refused
+from bot.database.errors import Refused, TooLarge
 from bot.database.schema import columns_of
 
 
@@ -60,6 +60,8 @@ def _dependents(
                 if workspace.find(workspace.table(key.child), key.columns, parents, like=like).rows:
                     return None
             found += with_cascades(workspace, [Delta(table.id, Action.DELETE, image.after)])[1:]
+        except TooLarge:
+            raise
         except Refused:  # they are in a hidden table
             return None
     return found

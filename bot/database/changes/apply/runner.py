@@ -141,6 +141,6 @@ class PlanRunner:
                 self._rehearsal_seconds if rehearsal else self._dialect.limits.statement_timeout
             )
             words = _("The change timed out after {seconds:g} s and was rolled back.")
-            return (Unavailable if rehearsal else Failed)(words.format(seconds=round(seconds, 2)))
+            return Failed(words.format(seconds=round(seconds, 2)))
         words = execution.explain(error)
         return _TransactionConflict(words) if kind is FaultKind.CONFLICT else Failed(words)

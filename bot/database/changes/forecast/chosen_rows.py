@@ -98,9 +98,7 @@ class _RowQuery:
         room = self.workspace.rows_left + 1
         limit = room if clauses.limit is None else min(room, clauses.limit)
         query = self.workspace.writes.query(", ".join(items), rest, limit, distinct)
-        return self.workspace.select(
-            f"{clauses.ctes} {query}", self.images, sized=bool(self.unread)
-        )
+        return self.workspace.select(f"{clauses.ctes} {query}", self.images, len(self.unread))
 
     def _joined(self) -> list[Values]:
         """Reads the rows of a join, each once however often the join finds it."""

@@ -1,7 +1,7 @@
 """Row streams and errors, in terms that every driver shares."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -40,13 +40,25 @@ def rows(
         return list(cursor.fetchall()) if cursor.description else []
 
 
-def in_batches(source: Iterator[Sequence[Any]], most: int) -> Iterator[Batch]:
-    """Yields the first `most` rows, in batches that are smaller when the rows are large."""
-    source, count = islice(source, most), 1
-    while batch := list(islice(source, count)):
+def size_in_memory(row: Sequence[Any]) -> int:
+    return sum(map(getsizeof, row))
+
+
+def in_batches(
+    source: Iterator[Sequence[Any]],
+    most: int | None = None,
+    size_of: Callable[[Sequence[Any]], int] = size_in_memory,
+) -> Iterator[Batch]:
+    """Yields the first `most` rows, in batches that end early when the rows are large."""
+    batch, size = [], 0
+    for row in islice(source, most):
+        batch.append(row)
+        size += size_of(row)
+        if size >= BATCH_BYTES or len(batch) == BATCH_ROWS:
+            yield batch
+            batch, size = [], 0
+    if batch:
         yield batch
-        widest = max(sum(map(getsizeof, row)) for row in batch[:: len(batch) // 8 + 1])
-        count = max(1, min(BATCH_ROWS, count * 4, BATCH_BYTES // (widest + 1)))
 
 
 class FaultKind(Enum):

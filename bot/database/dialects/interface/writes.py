@@ -6,13 +6,13 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, ClassVar, Protocol
 
-from bot.database.dialects.interface.driver import Connection
+from bot.database.config import Limits
+from bot.database.dialects.interface.driver import Connection, in_batches
 from bot.database.dialects.interface.encoding import Encoding
 from bot.database.effects import Verdict
-from bot.database.frame import Frame, Values, estimate_bytes
+from bot.database.frame import Frame, Values, exceeds_bytes
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
-FETCH_ROWS = 500
 _SMALL = re.compile(  # types whose values count as _SMALL_BYTES, unmeasured
     r"(?i)((tiny|small|big)?int(eger)?|boolean|date|real)(\(\d+\))?$|(decimal|numeric)\(\d\d?,\d+\)$"
 )
@@ -22,6 +22,8 @@ _MARK = "\0"  # never part of vetted SQL, nor of a name
 
 class DialectBasics(Protocol):
     """The part of `Dialect` that `Writes` uses. A protocol, since `Dialect` imports this module."""
+
+    limits: Limits
 
     def quote(self, identifier: str) -> str: ...
 
@@ -43,7 +45,7 @@ class Writes(ABC):
     upsert_weight: ClassVar[int] = 1  # the row count reported for each row that an upsert updates
     hides_triggers: ClassVar[bool] = False  # a login without a privilege cannot see triggers
     batch_rows: ClassVar[int] = 20_000
-    batch_bytes: ClassVar[int] = 50_000_000
+    batch_bytes: ClassVar[int] = 4_000_000
 
     def __init__(self, dialect: DialectBasics, connection: Connection) -> None:
         self.dialect = dialect
@@ -125,6 +127,12 @@ class Writes(ABC):
             return (sql,)
         return self.with_placeholders(parts[::2]), tuple(self._bound[int(n)] for n in parts[1::2])
 
+    def numbered(self, sql: str) -> tuple[str, list[object]]:
+        """Turns SQL with markers into SQL with $1, $2 and so on, and their values."""
+        head, *parts = sql.split(_MARK)
+        text = head + "".join(f"${n}{part}" for n, part in enumerate(parts[1::2], 1))
+        return text, [self._bound[int(n)] for n in parts[::2]]
+
     def with_placeholders(self, parts: list[str]) -> str:
         """Joins pieces of SQL with the driver's placeholders."""
         return "%s".join(part.replace("%", "%%") for part in parts)
@@ -151,14 +159,11 @@ class Writes(ABC):
         """Yields a query's rows in batches, so that a limit can stop it early."""
         with closing(self.connection.cursor()) as cursor:
             cursor.execute(*self.prepared(sql))
-            while rows := cursor.fetchmany(FETCH_ROWS):
-                yield rows
+            yield from in_batches(iter(cursor))  # type: ignore[misc]
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
         """Splits rows into parts that are small enough for `relation`."""
-        if len(rows) > self.batch_rows or (
-            len(rows) > 1 and estimate_bytes(rows) > self.batch_bytes
-        ):
+        if len(rows) > self.batch_rows or (len(rows) > 1 and exceeds_bytes(rows, self.batch_bytes)):
             yield from self.batches(rows[: len(rows) // 2])
             yield from self.batches(rows[len(rows) // 2 :])
         elif rows:

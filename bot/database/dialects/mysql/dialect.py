@@ -11,7 +11,7 @@ from typing import Any
 import pymysql
 from pymysql.constants import FIELD_TYPE
 from pymysql.cursors import SSCursor
-from sqlalchemy import URL, Engine
+from sqlalchemy import URL, Engine, event
 
 from bot.database.config import Limits
 from bot.database.dialects.interface.dialect import Dialect, FunctionCall
@@ -20,7 +20,6 @@ from bot.database.dialects.interface.driver import (
     Fault,
     FaultKind,
     RowStream,
-    in_batches,
     rows,
     without_quoted,
 )
@@ -31,11 +30,12 @@ from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.mysql import functions
 from bot.database.dialects.mysql.children import SYSTEM_SCHEMAS
+from bot.database.dialects.mysql.connection import BoundedConnection
 from bot.database.dialects.mysql.inspector import LEXICON, MySQLInspector
 from bot.database.dialects.mysql.meter import MySQLMeter
 from bot.database.dialects.mysql.undo_risks import MySQLUndoRisks
 from bot.database.dialects.mysql.writes import MySQLWrites
-from bot.database.errors import Refused
+from bot.database.errors import Refused, TooLarge
 from bot.database.values import MASK
 from bot.i18n import _
 
@@ -55,7 +55,7 @@ _FAULT_KINDS = {
 # Errors that name tables, columns, constraints or the SQL itself, but never a stored value.
 _VALUE_FREE = {
     *(1048, 1052, 1054, 1055, 1064, 1111, 1136, 1142, 1143, 1146, 1222, 1235, 1242, 1248, 1264),
-    *(1305, 1364, 1406, 1451, 1452, 1582, 1792, 3819, 4025),
+    *(1260, 1301, 1305, 1364, 1406, 1451, 1452, 1582, 1792, 3819, 4025),
 }
 _SIGNALLED = (1642, 1643, 1644)
 _INTEGERS = (
@@ -72,8 +72,10 @@ _OPTIONS = re.compile(
     rf"(?i)(\bpath{_TEXT})(?:(?:null|error|default{_TEXT})\s*+on\s+(?:empty|error)\b\s*)+"
     rf"|(\bseparator{_TEXT})limit\s[\d\s,]++(?=\))|\bexists(?=\s+path{_TEXT})"
 )
+_VALUE_DROPPED = (1260, 1301)  # warnings that a value was too long, and was cut or made NULL
 _NO_LIMIT = 2**64 - 1
 _WORTH_DRAINING = 2_000  # rows; past that, a new connection is cheaper
+_WORTH_DRAINING_BYTES = 2_000_000
 
 
 class MySQL(Dialect):
@@ -127,7 +129,13 @@ class MySQL(Dialect):
             "read_timeout": socket_timeout,
             "write_timeout": socket_timeout,
         }
-        return super().engine(url, writes=writes, connect_args=arguments)
+        engine = super().engine(url, writes=writes, connect_args=arguments)
+
+        @event.listens_for(engine, "do_connect")
+        def connect(_dialect: Any, _record: Any, _arguments: Any, options: Any) -> Connection:
+            return BoundedConnection(self.limits, **options)
+
+        return engine
 
     def configure(self, connection: Connection, *, writes: bool) -> None:
         settings = "SELECT @@sql_mode, version(), @@lower_case_table_names"
@@ -160,14 +168,20 @@ class MySQL(Dialect):
         connection.query(f"SET sql_select_limit = {most}")
         cursor, decoders = SSCursor(connection), connection.decoders
         connection.decoders = dict.fromkeys(_INTEGERS, int)  # all else as the server prints it
+        usual = connection.row_bytes, connection.result_bytes
+        connection.row_bytes, connection.result_bytes = self.limits.read_row_bytes, math.inf
         try:
             cursor.execute(sql)
             names = [column[0] for column in cursor.description]
             numeric = [column[1] in _NUMBERS for column in cursor.description]
-            yield RowStream(names, numeric, in_batches(iter(cursor), most))
+            yield RowStream(names, numeric, connection.batches(cursor, most))
         finally:
             connection.decoders = decoders
-            _finish(connection, cursor)
+            warnings = _finish(connection, cursor)
+            connection.row_bytes, connection.result_bytes = usual
+        for _level, code, message in warnings:
+            if code in _VALUE_DROPPED:
+                raise pymysql.DataError(code, message)
 
     def writes(self, connection: Connection) -> Writes:
         return MySQLWrites(self, connection, self.inspector.children)
@@ -240,14 +254,21 @@ class MySQL(Dialect):
         return Privileges(everywhere, has("SELECT"), has("INSERT|UPDATE|DELETE"), tuple(advice))
 
 
-def _finish(connection: Connection, cursor: SSCursor) -> None:
-    """Drains a short remainder of the result, or closes the connection to stop a long one."""
+def _finish(connection: Connection, cursor: SSCursor) -> Sequence[Sequence[Any]]:
+    """Drains a short remainder of the result, or closes the connection to stop a long one.
+
+    Returns the warnings of a result that was read to its end.
+    """
     result = connection._result
-    with suppress(pymysql.Error):  # an error in the discarded rows does not matter
+    connection.result_bytes = _WORTH_DRAINING_BYTES
+    with suppress(pymysql.Error, TooLarge):  # an error in the discarded rows does not matter
         if result and result.unbuffered_active:
+            connection.restart_count()
             deque(islice(cursor, _WORTH_DRAINING), maxlen=0)
     if result and result.unbuffered_active:
-        result.unbuffered_active = False
-        connection._force_close()
-    elif connection.open:
-        connection.query(f"SET sql_select_limit = {_NO_LIMIT}")
+        connection.abandon()
+    if not connection.open:
+        return ()
+    warnings = connection.show_warnings() if result and result.warning_count else ()
+    connection.query(f"SET sql_select_limit = {_NO_LIMIT}")
+    return warnings

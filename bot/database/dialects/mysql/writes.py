@@ -9,7 +9,7 @@ from pymysql.cursors import SSCursor
 
 from bot.database.dialects.interface.driver import Connection
 from bot.database.dialects.interface.encoding import as_json
-from bot.database.dialects.interface.writes import FETCH_ROWS, DialectBasics, Writes
+from bot.database.dialects.interface.writes import DialectBasics, Writes
 from bot.database.dialects.mysql import odd_values
 from bot.database.dialects.mysql.children import Children
 from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, templates_for
@@ -62,10 +62,12 @@ class MySQLWrites(Writes):
             raise pymysql.OperationalError(ER.LOCK_WAIT_TIMEOUT, "Lock wait timeout exceeded")
         try:
             self.run(f"SET {variable} = {seconds if mariadb else round(seconds * 1000)}")
-            yield
+            with super().rehearsing(seconds):
+                yield
         finally:
-            self.connection.rollback()
-            self.run(f"SET {variable} = {usual}, @og_unlocked = RELEASE_LOCK({lock})")
+            if self.connection.open:
+                self.connection.rollback()
+                self.run(f"SET {variable} = {usual}, @og_unlocked = RELEASE_LOCK({lock})")
 
     def next_key(self, table: Table, column: Column) -> int | None:
         """The counter itself may be higher, but MySQL reports only a cached value of it."""
@@ -86,12 +88,15 @@ class MySQLWrites(Writes):
         with self._taking_odd_values(sql), self._decoding():
             return super().run(sql)
 
+    def write(self, sql: str) -> tuple[int, Sequence[Values]]:
+        with self.connection.killed_after(self.timeout or self.dialect.limits.statement_timeout):
+            return super().write(sql)
+
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
         with self._taking_odd_values(sql):
             with closing(SSCursor(self.connection)) as cursor, self._decoding():
                 cursor.execute(*self.prepared(sql))
-                while rows := cursor.fetchmany(FETCH_ROWS):
-                    yield rows
+                yield from self.connection.batches(cursor)
                 warned = cursor.warning_count
             warnings = self.connection.show_warnings() if warned else ()
         # A warning in a SELECT means an error in the write, or an altered value.
@@ -209,7 +214,8 @@ class MySQLWrites(Writes):
             yield
         finally:
             self._in_utc = False
-            self.run("SET sql_mode = @og_mode, time_zone = @og_zone")
+            if self.connection.open:
+                self.run("SET sql_mode = @og_mode, time_zone = @og_zone")
 
     @contextmanager
     def _taking_odd_values(self, sql: str) -> Iterator[None]:
@@ -235,8 +241,7 @@ class MySQLWrites(Writes):
         try:
             yield
         except UnicodeDecodeError:
-            self.connection._result.unbuffered_active = False
-            self.connection._force_close()  # the rest of the result is still on its way
+            self.connection.abandon()
             raise Refused(
                 _("These rows hold text that is not valid Unicode, so they cannot be saved.")
             ) from None

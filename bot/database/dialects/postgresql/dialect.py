@@ -118,18 +118,15 @@ class PostgreSQL(Dialect):
         )
 
     def configure(self, connection: Connection, *, writes: bool) -> None:
-        connection.execute(self.settings("SET"))
+        """Sets nothing: behind a pooler, the session goes on to serve other clients."""
         if writes:  # a pooler or a default role can make it another than the URL's
             ((self._write_login,),) = rows(connection, "SELECT current_user")
 
     def begin_reading(self, connection: Connection) -> None:
-        # Set again, since behind a pooler each transaction may get another session.
-        connection.execute(
-            f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self.settings('SET LOCAL')}"
-        )
+        connection.execute(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self.settings()}")
 
-    def settings(self, verb: str) -> str:
-        """Returns the statements that set timeouts and formats. `verb` is SET or SET LOCAL."""
+    def settings(self) -> str:
+        """Returns the statements that set timeouts and formats for one transaction."""
         timeout = max(1, round(self.limits.statement_timeout * 1000))
         settings = {
             "statement_timeout": timeout,
@@ -140,15 +137,15 @@ class PostgreSQL(Dialect):
             "extra_float_digits": 3,
             "bytea_output": "hex",
         }
-        return "; ".join(f"{verb} {name} = {value}" for name, value in settings.items())
+        return "; ".join(f"SET LOCAL {name} = {value}" for name, value in settings.items())
 
     def stream(
         self, connection: Connection, sql: str, most: int
     ) -> AbstractContextManager[RowStream]:
-        return streaming.stream(connection, sql, most)
+        return streaming.stream(connection, sql, most, self.limits.read_row_bytes)
 
     def writes(self, connection: Connection) -> Writes:
-        return PostgreSQLWrites(self, connection, self.settings("SET LOCAL"))
+        return PostgreSQLWrites(self, connection, self.settings())
 
     def meter(self, writes: Writes, scope: Scope) -> Meter:
         assert isinstance(writes, PostgreSQLWrites)

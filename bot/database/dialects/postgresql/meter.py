@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 
 import psycopg
@@ -12,8 +12,8 @@ from bot.database.dialects.interface.meter import Counts, Excess, Meter, Scope, 
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql.writes import PostgreSQLWrites, untracked
 from bot.database.effects import Action
-from bot.database.errors import Failed, Unavailable
-from bot.database.frame import Frame, Values
+from bot.database.errors import Failed, TooLarge, Unavailable
+from bot.database.frame import Frame, Values, estimate_bytes
 from bot.database.schema import Table, TableName, columns_of, key_of, names_of
 from bot.i18n import _
 
@@ -72,7 +72,7 @@ class PostgreSQLMeter(Meter):
                 other.connection.execute(f"{begin}; {self._writes.set_local}; {self._timeout()}")
                 other.use_zone(self._writes.zone())
                 return _Search(self._writes, other, table, counts, self.scope).run(likely)
-        except (psycopg.Error, Unavailable, _TooManyRows):
+        except (psycopg.Error, Unavailable, TooLarge, _TooManyRows):
             return None
 
     def _read_baseline(self) -> None:
@@ -178,6 +178,7 @@ class _Search:
         self._table = table
         self._counts = counts
         self._max_rows = scope.max_rows
+        self._bytes_left = own.dialect.limits.held_bytes
         self._added: dict[RowId, Values] = {}
         self._removed: dict[RowId, Values] = {}
 
@@ -230,5 +231,11 @@ class _Search:
             return {}
         places = writes.bind(sorted({place for _table, place in ids}))
         source = f"{writes.name(self._table)} t WHERE t.ctid = ANY ({places}::tid[])"
-        found = writes.run(f"SELECT {_ROW_ID}, {items} FROM {source}")[1]
+        found: list[Values] = []
+        with closing(writes.fetch(f"SELECT {_ROW_ID}, {items} FROM {source}")) as batches:
+            for batch in batches:
+                found += batch
+                self._bytes_left -= estimate_bytes(batch)
+                if self._bytes_left < 0:
+                    raise _TooManyRows
         return {row[:2]: row[2:] for row in found if row[:2] in ids}

@@ -4,7 +4,7 @@ The driver's own types would alter JSON numbers, intervals and infinite dates, a
 not describe the columns when there is no row.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain
 from typing import Any
@@ -12,13 +12,13 @@ from typing import Any
 import psycopg
 from psycopg import errors, generators, postgres, pq
 from psycopg.abc import Buffer
-from psycopg.adapt import AdaptersMap, Loader, Transformer
+from psycopg.adapt import AdaptersMap, Loader, PyFormat, Transformer
 
 from bot.database.dialects.interface.driver import Batch, Connection, RowStream
+from bot.database.dialects.postgresql import row_guard
 
 _INTEGERS = [postgres.types[name].oid for name in ("int2", "int4", "int8")]
 _NUMBERS = {*_INTEGERS, *(postgres.types[name].oid for name in ("numeric", "float4", "float8"))}
-_CHUNK_ROWS = 100  # a chunk is in memory whole, however large its cells
 
 
 class _BoolLoader(Loader):
@@ -50,20 +50,43 @@ _ADAPTERS = _adapters()
 
 
 @contextmanager
-def stream(connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
+def stream(
+    connection: Connection, sql: str, most: int, row_bytes: int, parameters: Sequence[object] = ()
+) -> Iterator[RowStream]:
     """Runs a query in chunked mode, and cancels it if the caller stops early."""
-    wire = connection.pgconn
-    wire.send_query_params(sql.encode(), None)  # this protocol takes one statement only
-    wire.set_chunked_rows_mode(min(most // 40 + 1, _CHUNK_ROWS))
+    wire, dumper = connection.pgconn, Transformer(connection)
+    values = dumper.dump_sequence(parameters, [PyFormat.TEXT] * len(parameters))
     try:
+        columns = _describe(connection, sql, dumper.types)
+        guarded = row_guard.guarded(sql, columns, row_bytes)
+        wire.send_query_params((guarded or sql).encode(), values, dumper.types)
+        wire.set_chunked_rows_mode(min(most // 40 + 1, row_guard.CHUNK_ROWS))
         connection.wait(generators.send(wire))
         results = _results(connection)
-        first = next(results)
-        names = [first.fname(at).decode() for at in range(first.nfields)]
-        numeric = [first.ftype(at) in _NUMBERS for at in range(first.nfields)]
-        yield RowStream(names, numeric, _batches(connection, chain([first], results)))
+        batches = _batches(connection, chain([next(results)], results))
+        if guarded:
+            batches = filter(None, (row_guard.real_rows(batch, row_bytes) for batch in batches))
+        names = [columns.fname(at).decode() for at in range(columns.nfields)]
+        numeric = [columns.ftype(at) in _NUMBERS for at in range(columns.nfields)]
+        yield RowStream(names, numeric, batches)
     finally:
         _finish(connection)
+
+
+def _describe(connection: Connection, sql: str, types: Sequence[int] | None) -> Any:
+    """Returns the query's columns without running it. This protocol takes one statement only."""
+    wire = connection.pgconn
+    wire.send_prepare(b"", sql.encode(), types)
+    _only_result(connection)
+    wire.send_describe_prepared(b"")
+    return _only_result(connection)
+
+
+def _only_result(connection: Connection) -> Any:
+    (result,) = connection.wait(generators.execute(connection.pgconn))
+    if result.status == pq.ExecStatus.FATAL_ERROR:
+        raise errors.error_from_result(result)
+    return result
 
 
 def _results(connection: Connection) -> Iterator[Any]:

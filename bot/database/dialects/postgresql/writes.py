@@ -143,11 +143,9 @@ class PostgreSQLWrites(Writes):
             self.run(f"SELECT {calls}")
 
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
-        arguments = self.prepared(sql)
-        if len(arguments) > 1:
-            yield self.connection.execute(*arguments).fetchall()
-            return
-        with streaming.stream(self.connection, sql, 4_000) as stream:
+        text, parameters = self.numbered(sql)
+        row_bytes = self.dialect.limits.change_row_bytes
+        with streaming.stream(self.connection, text, 4_000, row_bytes, parameters) as stream:
             yield from stream.batches  # type: ignore[misc]
 
     def constants(self, rows: Sequence[str]) -> str:

@@ -16,7 +16,6 @@ from bot.database.dialects.interface.driver import (
     Fault,
     FaultKind,
     RowStream,
-    in_batches,
     rows,
     without_quoted,
 )
@@ -24,21 +23,15 @@ from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.sqlite import functions
+from bot.database.dialects.sqlite.connection import WorkerConnection
 from bot.database.dialects.sqlite.inspector import LEXICON, SQLiteInspector
+from bot.database.dialects.sqlite.long_reads import LongReads
 from bot.database.dialects.sqlite.meter import SQLiteMeter
 from bot.database.dialects.sqlite.undo_risks import SQLiteUndoRisks
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.errors import Refused
 from bot.i18n import _
 
-_READING = (
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_RECURSIVE,
-    sqlite3.SQLITE_TRANSACTION,
-    sqlite3.SQLITE_SAVEPOINT,
-)
-_LOOKUPS = re.compile(r"table_(x?info|list)|index_(x?info|list)|foreign_key_list|database_list")
 _FAULT_KINDS = {
     sqlite3.SQLITE_INTERRUPT: FaultKind.TIMEOUT,
     sqlite3.SQLITE_BUSY: FaultKind.LOCKED,
@@ -50,7 +43,7 @@ _VALUE_FREE = re.compile(r"no such |near |ambiguous |misuse |wrong number|.* con
 
 
 class SQLite(Dialect):
-    """SQLite. An authorizer keeps reads from writing, and a progress handler times them out."""
+    """SQLite. Each connection is a process, which is limited in time and memory."""
 
     name = grammar = "sqlite"
     driver = "sqlite+pysqlite"
@@ -72,9 +65,13 @@ class SQLite(Dialect):
         # Even a reader opens it for writing: it may have to roll back a crashed writer's journal.
         location = f"{_path(url).as_uri()}?mode={'ro' if url.query.get('mode') == 'ro' else 'rw'}"
 
-        def connect() -> sqlite3.Connection:
-            timeout = self.limits.lock_timeout
-            return sqlite3.connect(location, timeout=timeout, check_same_thread=False, uri=True)
+        long_reads = LongReads(location, self.limits.lock_timeout)
+
+        def connect() -> WorkerConnection:
+            connection = WorkerConnection(location, self.limits)
+            if not writes:
+                long_reads.watch(connection)
+            return connection
 
         return super().engine(
             URL.create("sqlite"), writes=writes, creator=connect, poolclass=QueuePool
@@ -94,27 +91,24 @@ class SQLite(Dialect):
         connection.execute("PRAGMA foreign_keys = ON")
         if not writes:
             connection.execute("PRAGMA query_only = ON")
-            connection.set_authorizer(_authorize_read)
+            connection.ask("allow_only_reads", functions.FORBIDDEN.pattern)
 
     def start_clock(self, connection: Connection, seconds: float | None = None) -> None:
-        deadline = time.monotonic() + (seconds or self.limits.statement_timeout)
-        connection.set_progress_handler(lambda: time.monotonic() > deadline, 20_000)
+        connection.deadline = time.monotonic() + (seconds or self.limits.statement_timeout)
 
     def begin_reading(self, connection: Connection) -> None:
         connection.execute("BEGIN")
 
-    def roll_back(self, connection: Connection) -> None:
-        connection.set_progress_handler(None, 0)
-        connection.rollback()
-
     @contextmanager
     def stream(self, connection: Connection, sql: str, most: int) -> Iterator[RowStream]:
+        connection.row_bytes = self.limits.read_row_bytes
         try:
-            with closing(connection.execute(sql)) as cursor:
-                names = [column[0] for column in cursor.description]
-                yield RowStream(names, [None] * len(names), in_batches(_decoded(cursor), most))
+            with closing(connection.cursor()) as cursor:
+                cursor.decode = lambda text: text.decode(errors="backslashreplace")
+                names = [column[0] for column in cursor.execute(sql, most=most).description]
+                yield RowStream(names, [None] * len(names), cursor.batches)
         finally:
-            connection.text_factory = str
+            connection.row_bytes = self.limits.change_row_bytes
 
     def writes(self, connection: Connection) -> Writes:
         return SQLiteWrites(self, connection)
@@ -147,28 +141,3 @@ class SQLite(Dialect):
 def _path(url: URL) -> Path:
     name = url.database or ":memory:"
     return Path(name.removeprefix("file:") if url.query.get("uri") else name).expanduser().resolve()
-
-
-def _decoded(cursor: sqlite3.Cursor) -> Iterator[Any]:
-    """Yields the rows, switching to slower, lenient decoding at the first invalid UTF-8."""
-    try:
-        yield from cursor
-    except sqlite3.OperationalError as error:
-        if not str(error).startswith("Could not decode"):
-            raise
-        cursor.connection.text_factory = lambda text: text.decode(errors="backslashreplace")
-        yield from cursor
-
-
-def _authorize_read(action: int, first: str | None, second: str | None, *_where: object) -> int:
-    """Allows reads, safe functions and the pragmas that the inspector needs."""
-    if action == sqlite3.SQLITE_FUNCTION:
-        allowed = not functions.FORBIDDEN.fullmatch(second or "")
-    elif action == sqlite3.SQLITE_PRAGMA:
-        asks = first in ("schema_version", "data_version", "foreign_keys") and second is None
-        allowed = asks or bool(_LOOKUPS.fullmatch(first or ""))
-    else:
-        # Setting up a virtual table such as json_each asks to update the schema, but does not.
-        declares = action == sqlite3.SQLITE_UPDATE and first == "sqlite_master"
-        allowed = action in _READING or declares
-    return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY

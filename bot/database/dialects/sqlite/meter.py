@@ -6,6 +6,7 @@ The TEMP triggers leave nothing in the file. They stay on the connection until t
 import sqlite3
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -21,7 +22,7 @@ from bot.database.dialects.interface.meter import (
 from bot.database.dialects.sqlite import raw_text
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.effects import Action
-from bot.database.frame import Frame, Values
+from bot.database.frame import Frame, Values, estimate_bytes
 from bot.database.schema import Table, TableName
 
 _ACTIONS = {
@@ -49,6 +50,7 @@ class SQLiteMeter(Meter):
         self._events: list[_Event] = []
         self._counts: dict[str, Counts] = defaultdict(Counter)
         self._partial: list[Any] = []
+        self._bytes_left = writes.dialect.limits.held_bytes  # for the events
         self._watched: set[tuple[str, Action]] = set()
         self._unwatchable: dict[str, set[Action]] = defaultdict(set)  # virtual tables
         # A row that REPLACE deletes fires no trigger and is not counted, so these are compared.
@@ -166,7 +168,8 @@ class SQLiteMeter(Meter):
         if table is not None:
             counts = self._counts[table]
             counts[Action(action)] += 1
-            if counts.total() <= 3 * self.scope.max_rows:
+            self._bytes_left -= estimate_bytes([tuple(self._partial)])
+            if counts.total() <= 3 * self.scope.max_rows and self._bytes_left >= 0:
                 self._events.append(_Event(table, Action(action), tuple(self._partial)))
             self._partial = []
 
@@ -183,8 +186,15 @@ class SQLiteMeter(Meter):
     def _copy(self, table: Table) -> Counter[Values] | None:
         writes = self._writes
         items = writes.exact_list("t", table.columns)
-        rows = writes.run(writes.query(items, f"{writes.name(table)} t", _MOST_COMPARED))[1]
-        return Counter(rows) if len(rows) < _MOST_COMPARED else None
+        rows: Counter[Values] = Counter()
+        bytes_left = writes.dialect.limits.held_bytes // 2  # it is read twice
+        query = writes.query(items, f"{writes.name(table)} t", _MOST_COMPARED)
+        with closing(writes.fetch(query)) as batches:
+            for batch in batches:
+                rows.update(batch)
+                if (bytes_left := bytes_left - estimate_bytes(batch)) < 0:
+                    return None
+        return rows if rows.total() < _MOST_COMPARED else None
 
     def _value(self, sql: str, *parameters: object) -> Any:
         return (self._connection.execute(sql, parameters).fetchone() or [None])[0]

@@ -33,4 +33,6 @@ def raw_bytes(value: object) -> bytes | None:
 
 def may_hold_raw_text(rows: Sequence[Values]) -> bool:
     """A quick test that spares ordinary rows a look at each value."""
-    return MARK.encode() in marshal.dumps(rows, 2)  # type: ignore[arg-type]
+    step = len(rows) // 64 + 1
+    parts = (rows[start : start + step] for start in range(0, len(rows), step))
+    return any(MARK.encode() in marshal.dumps(part, 2) for part in parts)  # type: ignore[arg-type]

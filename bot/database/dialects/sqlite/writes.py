@@ -2,8 +2,8 @@
 
 import sqlite3
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
-from itertools import chain, groupby, islice
+from contextlib import closing
+from itertools import chain, groupby
 
 from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import Writes
@@ -27,6 +27,7 @@ class SQLiteWrites(Writes):
     encoding = SQLiteEncoding()
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
+    batch_rows = 1_000_000
 
     def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
@@ -50,32 +51,18 @@ class SQLiteWrites(Writes):
     def write(self, sql: str) -> tuple[int, Sequence[Values]]:
         self.dialect.start_clock(self.connection, self.timeout)
         self.before_write(sql, ())
-        with self._any_text():
-            rows = self.connection.execute(sql).fetchall()
+        rows = self.connection.execute(sql).fetchall()
         # The driver gives no count for a statement that starts with WITH.
         return self.connection.execute("SELECT changes()").fetchone()[0], rows
 
-    def run(self, sql: str) -> tuple[int, Sequence[Values]]:
-        with self._any_text():
-            return super().run(sql)
-
     def fetch(self, sql: str) -> Generator[Sequence[Values], None, None]:
-        """Starts with the driver's fast decoding, and reads again if it meets invalid text."""
-        done = 0
-        try:
-            with closing(super().fetch(sql)) as batches:
-                for rows in batches:
-                    yield rows
-                    done += 1
-        except sqlite3.OperationalError as error:
-            if not str(error).startswith("Could not decode"):
-                raise
-            with self._any_text(), closing(super().fetch(sql)) as batches:
-                yield from islice(batches, done, None)
+        with closing(self.connection.execute(*self.prepared(sql))) as cursor:
+            yield from cursor.batches
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
-        size = max(1, len(rows) if fits_json(rows) else _VARIABLES // len(rows[0]))
-        return (rows[start : start + size] for start in range(0, len(rows), size))
+        for part in super().batches(rows):
+            size = len(part) if fits_json(part) else _VARIABLES // len(part[0])
+            yield from (part[start : start + size] for start in range(0, len(part), size))
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         places = range(len(columns))
@@ -152,20 +139,12 @@ class SQLiteWrites(Writes):
         self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
         for text, rows in _with_parameters(sql, frame.rows):
             self.before_write(text, rows[0])
-            self.changed += self.connection.executemany(text, rows).rowcount
+            for part in super().batches(rows):
+                self.changed += self.connection.ask("execute_many", text, part)
 
     def _bind_exact(self, value: object) -> str:
         data = raw_text.raw_bytes(value)
         return raw_text.AS_TEXT.format(self.bind(data)) if data else self.bind(value)
-
-    @contextmanager
-    def _any_text(self) -> Iterator[None]:
-        """Makes the driver return text that is not valid UTF-8, in its exact form."""
-        self.connection.text_factory = raw_text.decode
-        try:
-            yield
-        finally:
-            self.connection.text_factory = str
 
     def _marked(self, frame: Frame, separator: str) -> str:
         return separator.join(f"{self.ref('', name)} = {_SLOT}" for name in frame.columns)
