@@ -17,7 +17,7 @@ from pathlib import Path
 
 from bot.approvals.audit import Event, Kind
 from bot.approvals.change import Approval, Outcome, Person, Requirement, State
-from bot.database.effects import Action, Effect, RowChange, Summary
+from bot.database.effects import Action, Effect, RowChange, Side, Summary
 from bot.database.values import MASK
 from bot.doctor.sample_blocks import sample_change, sample_messages, sample_views
 from bot.slack.views.audit_line import audit_line, card_link
@@ -35,6 +35,7 @@ WIDTHS = {"desktop": 680, "phone": 390}
 DBA, SECOND_DBA = Person("U0DBA", "dba"), Person("U0DBA2", "second-dba")
 LINK = "https://example.slack.com/archives/C0ORDERS/p1"
 DELETE = sample_change()
+DELETE = replace(DELETE, requirement=replace(DELETE.requirement, may_rehearse=True))
 LATER = DELETE.created_at + timedelta(minutes=4)
 
 
@@ -49,10 +50,31 @@ def update():
         id=43,
         request=replace(DELETE.request, words="batch 7 went out, mark it shipped", link=LINK),
         reason="Batch 7 has left the warehouse.",
-        summary=Summary((sql,), (effect,), ("Fires the trigger orders_audit.",)),
+        summary=Summary(
+            (sql,),
+            (effect,),
+            side_effects=(
+                Effect("order_history", Action.INSERT, 0, (), (), (), side=Side.TRIGGER),
+            ),
+            notes=("A trigger sets updated_at in these rows of orders.",),
+        ),
         requirement=Requirement(2, (DBA.id, SECOND_DBA.id), "1,000 rows or more: 2 approvals"),
         approvals=(Approval(DBA, LATER),),
     )
+
+
+def rehearsal():
+    """A card before and after its rehearsal."""
+    columns, sample = ("sku", "qty"), (RowChange(("TEA-1", 770), ("TEA-1", 772)),)
+    restock = Effect("stock", Action.UPDATE, 1, columns, columns[1:], sample, side=Side.TRIGGER)
+    forecast = replace(
+        DELETE.summary,
+        side_effects=(replace(restock, count=0, sample=()),),
+        notes=("These triggers may change other rows, or cancel the write: restock.",),
+        needs_rehearsal=True,
+    )
+    found = replace(DELETE.summary, side_effects=(restock,), rehearsed=True)
+    return [card(replace(DELETE, summary=summary)) for summary in (forecast, found)]
 
 
 def closed():
@@ -86,6 +108,7 @@ def trail():
 def scenes():
     messages = {
         "pending": [card(DELETE), card(update(), asked_elsewhere=True), card(update()).simpler],
+        "rehearsal": rehearsal(),
         "closed": [card(change) for change in closed()],
         "trail": trail(),
         "answers": sample_messages()[1:],

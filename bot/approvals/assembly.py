@@ -11,6 +11,7 @@ from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.reads import Reads
+from bot.approvals.rehearsals import Rehearsals
 from bot.approvals.service import ChangeService
 from bot.approvals.transaction import ChangeStore
 from bot.approvals.workflow import Workflow
@@ -41,7 +42,7 @@ def assemble(
     trail = AuditTrail(store)
     reads = Reads(gate, store, policy, trail, queries, clock)
     checks = PolicyChecks(gate, policy, clock)
-    drafts = Drafts(gate, policy, checks, clock)
+    drafts = Drafts(gate, policy, checks, Rehearsals(gate, policy, checks, trail, clock), clock)
     service = ChangeService(gate, changes, queries, reads, checks, drafts, retention.images)
     applier = Applier(gate, changes, checks, drafts, retention.images)
     expiry = Expiry(changes, applier, gate.identity)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -10,6 +11,7 @@ from enum import StrEnum
 from typing import Any
 
 from bot.approvals.change import Person, Request
+from bot.database.effects import Summary
 from bot.i18n import _
 from bot.store.event_rows import EventRow
 from bot.store.store import ChangeTables, Store
@@ -24,6 +26,8 @@ class Kind(StrEnum):
     DOWNLOADED = "downloaded"
     REFUSED = "refused"  # a statement, a message or a click
     PROPOSED = "proposed"
+    REHEARSED = "rehearsed"  # run and rolled back; it names no change if that has no card yet
+    REVISED = "revised"  # a rehearsal's rows took the place of the card's forecast
     APPROVED = "approved"  # one approval; by the policy when `person` is None
     REMINDED = "reminded"
     APPLIED = "applied"
@@ -74,6 +78,13 @@ def event_about(
     if request:
         rest |= {"conversation": request.conversation, "link": request.link, "words": request.words}
     return Event(kind, at, **rest)
+
+
+def counts_of(summary: Summary) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for effect in summary.effects:
+        counts[effect.table] += effect.count
+    return dict(counts)
 
 
 def append(tables: ChangeTables, event: Event) -> Event:

@@ -1,6 +1,6 @@
 """A change, the people and the request behind it, and where it stands."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -57,6 +57,11 @@ class Requirement:
     approvers: tuple[str, ...]  # user or user-group ids
     rule: str | None = None  # the deciding rule in words, when one decided
     self_approval: bool = False
+    may_rehearse: bool = False
+
+    def by_people(self) -> "Requirement":
+        """The same, but never automatic: for a change that a person has begun to decide."""
+        return self if self.approvals else replace(self, approvals=1, rule=None)
 
 
 @dataclass(frozen=True)
@@ -109,6 +114,12 @@ class Change:
     @property
     def in_terminal(self) -> bool:
         return self.request.person.in_terminal
+
+    @property
+    def rehearsal_is_optional(self) -> bool:
+        """Whether a rehearsal is on offer, although the change can be approved without one."""
+        summary = self.summary
+        return self.requirement.may_rehearse and not (summary.rehearsed or summary.needs_rehearsal)
 
     @property
     def approved_at(self) -> datetime:

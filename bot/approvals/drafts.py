@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from bot.approvals.change import Change, Person, Request, State
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.policy.current import CurrentPolicy
+from bot.approvals.rehearsals import Rehearsals
+from bot.approvals.tokens import with_content
 from bot.clock import Clock
 from bot.database.effects import Action, Preview
 from bot.database.gate import Gate
+from bot.i18n import speaking
 
 
 @dataclass(frozen=True)
@@ -24,11 +27,17 @@ class Drafts:
     """Builds drafts. Each method raises Refused if the gate or the policy forbids the change."""
 
     def __init__(
-        self, gate: Gate, policy: CurrentPolicy, checks: PolicyChecks, clock: Clock
+        self,
+        gate: Gate,
+        policy: CurrentPolicy,
+        checks: PolicyChecks,
+        rehearsals: Rehearsals,
+        clock: Clock,
     ) -> None:
         self._gate = gate
         self._policy = policy
         self._checks = checks
+        self._rehearsals = rehearsals
         self._clock = clock
 
     def of_statements(
@@ -44,14 +53,24 @@ class Drafts:
     def of_edit(self, change: Change, editor: Person, sql: str) -> Draft:
         statements = [statement for _action, statement in self._gate.split(sql)]
         authors = tuple(dict.fromkeys([*change.authors, editor.id]))
-        draft = self._successor(change, self._gate.preview(statements))
+        draft = self._successor(change, self._gate.preview(statements), editor)
         return draft.with_fields(authors=authors, editor=editor)
 
     def of_stale(self, change: Change, plan: bytes, observed: bytes | None, moved: str) -> Draft:
-        draft = self._successor(change, self._gate.preview_again(plan, observed))
+        draft = self._successor(change, self._gate.preview_again(plan, observed), None)
         return draft.with_fields(moved=moved, editor=change.editor, drifts=change.drifts + 1)
 
-    def _draft(self, request: Request, preview: Preview) -> Draft:
+    def of_rehearsal(self, change: Change, plan: bytes, person: Person) -> Draft:
+        """The same change, with the rows that its rehearsal found and no approvals."""
+        forecast = Preview(change.summary, plan)
+        with speaking(change.request.person.locale):  # the card's language
+            found = self._rehearsals.run(forecast, change.request, person, change.id)
+            needed = self._checks.requirement(found.summary, change.request.person)
+        revised = replace(with_content(change, found.summary), requirement=needed.by_people())
+        return Draft(revised, found.plan)
+
+    def _draft(self, request: Request, preview: Preview, editor: Person | None = None) -> Draft:
+        preview = self._rehearsals.before_card(preview, request, editor or request.person)
         now = self._clock()
         change = Change(
             id=0,
@@ -67,15 +86,12 @@ class Drafts:
         )
         return Draft(change, preview.plan)
 
-    def _successor(self, change: Change, preview: Preview) -> Draft:
+    def _successor(self, change: Change, preview: Preview, editor: Person | None) -> Draft:
         """Drafts the replacement of a stale or edited change, with its authors but no approvals."""
-        draft = self._draft(change.request, preview)
+        draft = self._draft(change.request, preview, editor)
         needed = draft.change.requirement
-        if draft.change.automatic and not change.automatic:
-            # A person was deciding the change, so its successor must not run by itself.
-            needed = replace(needed, approvals=1, rule=None)
         return draft.with_fields(
-            requirement=needed,
+            requirement=needed if change.automatic else needed.by_people(),
             reason=change.reason,
             from_model=change.from_model,
             authors=change.authors,

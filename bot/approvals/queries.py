@@ -89,5 +89,9 @@ class ChangeQueries:
 
 
 def without_rows(change: Change) -> Change:
-    effects = tuple(replace(effect, sample=()) for effect in change.summary.effects)
-    return replace(change, summary=replace(change.summary, effects=effects))
+    effects, side_effects = (
+        tuple(replace(effect, sample=()) for effect in each)
+        for each in (change.summary.effects, change.summary.side_effects)
+    )
+    summary = replace(change.summary, effects=effects, side_effects=side_effects)
+    return replace(change, summary=summary)

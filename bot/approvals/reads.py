@@ -174,6 +174,6 @@ def _without_details(change: Change, tables: set[str]) -> Change:
         request=replace(change.request, words=""),
         reason="",
         summary=Summary((), effects),
-        outcome=change.outcome and replace(change.outcome, note=None, new_keys=()),
+        outcome=change.outcome and replace(change.outcome, note=None, new_keys=(), side_effects=()),
         moved=None,
     )

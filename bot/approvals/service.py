@@ -143,6 +143,33 @@ class ChangeService:
             transaction.close(change, State.SUPERSEDED, outcome)
         return edited
 
+    def rehearse(self, change_id: int, person: Person, *, token: str | None = None) -> Change:
+        """Replaces a pending change's forecast with its true rows.
+
+        If it is refused, a change that cannot be approved without it fails. Any other still stands.
+        """
+        change = self.check_may("rehearse", change_id, person, token)
+        with self._changes.reading() as tables:
+            plan = tables.images.get(change_id, "plan")
+        assert plan, "a pending change keeps its plan"
+        try:
+            with self._reads.recording_refusal(replace(change.request, person=person), None):
+                draft = self._drafts.of_rehearsal(change, plan, person)
+        except Refused as refusal:
+            if not change.summary.needs_rehearsal:
+                raise
+            with self._acting(change_id, person, token) as (transaction, change):
+                checks.check_state(change, State.PENDING)
+                outcome = Outcome(transaction.now, note=str(refusal))
+                return transaction.close(change, State.FAILED, outcome)
+        with self._acting(change_id, person, token) as (transaction, change):
+            checks.check_state(change, State.PENDING)
+            transaction.tables.images.drop(change_id, "plan")
+            transaction.tables.images.put(change_id, "plan", draft.plan)
+            lost = _("Earlier approvals no longer count.") if change.approvals else None
+            transaction.record(draft.change, Kind.REVISED, person, reason=lost)
+            return transaction.save(draft.change)
+
     def undo(self, change_id: int, request: Request, *, token: str | None = None) -> Change:
         """Proposes the change that reverses an applied one."""
         if known := self._queries.by_key(request.id):
@@ -183,7 +210,14 @@ class ChangeService:
             # A restored store may lack the row images, without which there is no undo.
             if committed and change.outcome and transaction.tables.images.get(change_id, "images"):
                 undo_until = outcome.at + self._keep_images if change.summary.undoable else None
-                outcome = replace(outcome, new_keys=change.outcome.new_keys, undo_until=undo_until)
+                outcome = replace(
+                    change.outcome,
+                    at=outcome.at,
+                    by=person,
+                    note=outcome.note,
+                    undo_until=undo_until,
+                    restored=False,
+                )
             return transaction.close(change, state, outcome, Kind.RESOLVED)
 
     def check_may(
@@ -217,7 +251,7 @@ class ChangeService:
             needed = self._policy.requirement(change.summary, change.request.person)
         except Refused as refusal:
             raise Denied(str(refusal)) from refusal
-        change = replace(change, requirement=replace(needed, approvals=max(needed.approvals, 1)))
+        change = replace(change, requirement=needed.by_people())
         # A repeated approval takes the place of the first, so that its time is that of this click.
         own = person.id in change.authors
         others = tuple(given for given in change.approvals if given.person.id != person.id)

@@ -1,7 +1,6 @@
 """Stores one step of a change with its audit event and its follow-up jobs, or none of them."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -115,11 +114,8 @@ class ChangeTransaction:
 
     def record(self, change: Change, kind: Kind, person: Person | None, **details: Any) -> None:
         """Appends an event about the change to the audit trail."""
-        counts: Counter[str] = Counter()
-        for effect in change.summary.effects:
-            counts[effect.table] += effect.count
         sql = script(change.summary.statements)
-        details |= {"change": change.id, "sql": sql, "counts": dict(counts)}
+        details |= {"change": change.id, "sql": sql, "counts": audit.counts_of(change.summary)}
         event = audit.event_about(kind, self.now, person, change.request, **details)
         audit.append(self.tables, event)
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from bot import logs
-from bot.approvals.change import Change, State
-from bot.database.effects import Action, Effect, RowChange, Summary
+from bot.approvals.change import Change, Outcome, State
+from bot.database.effects import Action, Effect, RowChange, Side, Summary
 from bot.database.values import MASK, Cell
 from bot.i18n import _, ngettext
 
@@ -108,11 +108,14 @@ def action_phrase(action: Action, table: str, count: int) -> str:
         Action.UPDATE: _("update {rows} in {table}"),
         Action.DELETE: _("delete {rows} from {table}"),
     }[action]
-    return template.format(rows=row_count(count), table=cell_text(table))
+    rows = row_count(count) if count else _("rows")  # a trigger's count may be unknown
+    return template.format(rows=rows, table=cell_text(table))
 
 
 def effect_sentence(effect: Effect) -> str:
     """As in "Deletes 2 rows from orders", or for a cascade "Also deletes 3 rows from items"."""
+    if effect.side:
+        return _side_effect_sentence(effect)
     if effect.action is Action.INSERT:
         template = _("Inserts {rows} into {table}")
     elif effect.action is Action.UPDATE and effect.cascade:
@@ -124,6 +127,38 @@ def effect_sentence(effect: Effect) -> str:
     else:
         template = _("Deletes {rows} from {table}")
     return template.format(rows=row_count(effect.count), table=cell_text(effect.table))
+
+
+def _side_effect_sentence(effect: Effect) -> str:
+    if effect.side is Side.PUT_BACK:
+        template = _("Puts back what triggers did: {action}")
+    elif effect.side is Side.STAYS:
+        template = _("Stays as the triggers left it: {action}")
+    else:
+        template = _("Triggers {action}") if effect.count else _("Triggers may {action}")
+    return template.format(action=action_phrase(effect.action, effect.table, effect.count))
+
+
+def side_effects_record(outcome: Outcome | None) -> str | None:
+    """What the triggers of an applied change really did."""
+    if not (outcome and outcome.side_effects):
+        return None
+    phrases = (action_phrase(e.action, e.table, e.count) for e in outcome.side_effects)
+    return _("Done by triggers: {actions}").format(actions=listed(phrases))
+
+
+def rehearsal_note(summary: Summary) -> str | None:
+    """How far the card's rows can be relied on, if a rehearsal has to do with it."""
+    if summary.rehearsed:
+        return _("These rows come from running the change and rolling it back.")
+    if not summary.needs_rehearsal:
+        return None
+    words = _(
+        "These rows are only a forecast. A rehearsal finds the true ones: it runs the change, "
+        "with its locks and triggers, and rolls it back."
+    )
+    trace = _("That may use up keys, or write to a table that cannot roll back.")
+    return f"{words} {trace}" if summary.risky_rehearsal else words
 
 
 def cascade_sentence(summary: Summary) -> str | None:

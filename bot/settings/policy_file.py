@@ -22,7 +22,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from bot.approvals.policy.model import Policy, Rule, can_give
+from bot.approvals.policy.model import Policy, Rehearse, Rule, can_give
 from bot.database.config import Exposure
 from bot.database.effects import Action
 from bot.database.schema import Table
@@ -66,11 +66,18 @@ def fit_to_database(policy: Policy, resolve: Resolve) -> Policy:
             problems[key] = f"{problems.get(key, '')} {advice}".strip()
     if problems:
         raise BadPolicy(problems)
-    rules = [
-        replace(rule, tables=tuple(table.label for name in rule.tables for table in resolve(name)))
-        for rule in policy.rules
-    ]
-    return replace(policy, rules=tuple(rules))
+    return replace(policy, rules=tuple(_fitted(rule, resolve) for rule in policy.rules))
+
+
+def _fitted(rule: Rule, resolve: Resolve) -> Rule:
+    tables = [table for name in rule.tables for table in resolve(name)]
+    above = [name for table in tables for name in table.ancestors]
+    ancestors = [table for name in above for table in resolve(name.name) if table.id == name]
+    return replace(
+        rule,
+        tables=tuple(table.label for table in tables),
+        ancestors=tuple(table.label for table in ancestors),
+    )
 
 
 def _names(policy: Policy) -> Iterator[tuple[str, str, str | None]]:
@@ -168,6 +175,7 @@ class _File(_Strict):
     notes: str = ""
     expire_after: Annotated[timedelta, BeforeValidator(values.duration)] = Policy.expire_after
     self_approval: bool = False
+    rehearse: Annotated[Rehearse, BeforeValidator(_folded)] = Policy.rehearse
     allow_guests: bool = False
     allow_external: bool = False
     allow_shared_channels: bool = False

@@ -75,7 +75,7 @@ def assemble(
     messages = MessageListener(
         workspace, config.channels, store.sessions, store.jobs, limiter, config.keep_jobs
     )
-    clicks = ClickListener(api, access, service, old_buttons, store.jobs)
+    clicks = ClickListener(api, access, service, old_buttons, store.jobs, limiter)
     return _bolt_app(config, api, messages, clicks), handlers
 
 

@@ -12,8 +12,10 @@ from bot.approvals.wording import (
     listed,
     moved_template,
     new_keys_template,
+    rehearsal_note,
     row_values,
     script,
+    side_effects_record,
     state_name,
     title,
 )
@@ -35,10 +37,12 @@ def draw_card(screen: Screen, change: Change) -> None:
         template = moved_template()
         screen.line(template.format(id=change.replaces, moved=change.moved), "yellow")
     screen.sql(script(change.summary.statements))
-    for effect in change.summary.effects:
+    for effect in (*change.summary.effects, *change.summary.side_effects):
         _draw_effect(screen, effect, change.id)
     for warning in dict.fromkeys(change.summary.warnings):
         screen.line(f"⚠ {warning}", "yellow")
+    for note in filter(None, (*change.summary.notes, rehearsal_note(change.summary))):
+        screen.line(note, "dim")
     if rule := change.requirement.rule:
         screen.line(_("Rule: {rule}").format(rule=rule), "dim")
 
@@ -53,6 +57,8 @@ def draw_outcome(screen: Screen, change: Change, event: Event | None) -> None:
         if outcome.new_keys:
             template = new_keys_template(len(outcome.new_keys))
             screen.line(template.format(keys=listed(map(cell_text, outcome.new_keys))))
+        if record := side_effects_record(outcome):
+            screen.line(record)
         if outcome.undo_until:
             template = _("`undo {id}` reverses it, until {time}.")
             screen.line(template.format(id=change.id, time=moment(outcome.undo_until)), "dim")
@@ -83,12 +89,15 @@ def _explanation(change: Change) -> str:
 
 
 def _draw_effect(screen: Screen, effect: Effect, change_id: int) -> None:
+    if effect.side and effect.action is Action.INSERT and not effect.sample:
+        screen.line(effect_sentence(effect), "dim")
+        return
     screen.line(f"⚠ {effect_sentence(effect)}", "yellow")
     rows = [list(map(_text, row_values(effect, row))) for row in effect.sample]
     if rows:
         header = [cell_text(name) for name in effect.columns]
         screen.grid(Grid(header, rows, style=_ROW_STYLES[effect.action]))
-    if len(rows) < effect.count:
+    if len(rows) < effect.count and (rows or not effect.side):
         template = _("These are {shown:,} of {count:,} rows; `download {id}` saves them all.")
         screen.line(template.format(shown=len(rows), count=effect.count, id=change_id), "dim")
 

@@ -113,6 +113,9 @@ class Chat:
             case Choice.DOWNLOAD:
                 with self._reporting(), self._screen.working():
                     self._download(change.id)
+            case Choice.REHEARSE:
+                with self._reporting(), self._screen.working():
+                    self._surface.redraw(self._service.rehearse(change.id, self._person))
             case Choice.UNCLEAR if self._keyboard.attended:
                 self._screen.line(_("Type y to approve it, or n to reject it."), "yellow")
             case _:
@@ -120,6 +123,8 @@ class Chat:
 
     def _question(self, change: Change) -> str:
         choices = [_("e: edit"), _("w: withdraw")]
+        if change.rehearsal_is_optional and change.summary.unseen_effects:
+            choices.append(_("rehearse: try it and roll it back"))
         if len(self._surface.undecided) > 1:
             choices.append(_("l: later"))
         question = _("{change}. Approve? [y/n]").format(change=title(change))

@@ -8,6 +8,7 @@ class Choice(Enum):
     APPROVE = auto()
     REJECT = auto()
     EDIT = auto()
+    REHEARSE = auto()
     WITHDRAW = auto()
     DOWNLOAD = auto()
     LATER = auto()
@@ -19,6 +20,7 @@ _WORDS = {
     Choice.APPROVE: ("y", "yes", "是"),
     Choice.REJECT: ("n", "no", "否"),
     Choice.EDIT: ("e", "edit"),
+    Choice.REHEARSE: ("rehearse",),
     Choice.WITHDRAW: ("w", "withdraw"),
     Choice.DOWNLOAD: ("d", "download"),
     Choice.LATER: ("l", "later"),

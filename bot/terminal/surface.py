@@ -62,6 +62,11 @@ class TerminalSurface:
             draw_card(self._screen, change)
         return Delivery.SHOWN
 
+    def redraw(self, change: Change) -> None:
+        """Shows the new content of the change that is being decided."""
+        self.undecided[0] = change
+        draw_card(self._screen, change)
+
     def announce(self, change: Change) -> None:
         events = self._trail.of_change(change.id)
         draw_outcome(self._screen, change, events[-1] if events else None)

@@ -102,7 +102,7 @@ class PolicyChecks:
     def requirement(self, summary: Summary, requester: Person) -> Requirement:
         """The approvals that the change needs. Raises Refused if the policy forbids it."""
         policy = self._policy.require()
-        needed = policy.requirement(summary)
+        needed = replace(policy.requirement(summary), may_rehearse=policy.rehearse != "never")
         if not requester.in_terminal:
             return replace(needed, self_approval=policy.self_approval)
         if needed.approvals > 1 or needed.approvers != policy.approvers:
@@ -123,9 +123,11 @@ class PolicyChecks:
     def check_may(self, act: str, change: Change, person: Person) -> None:
         """Raises Denied unless this person may do this to the change as it stands."""
         needed = self._current_or_stored_requirement(change)
-        if act in ("approve", "reject", "resolve"):
+        if act in ("approve", "reject", "rehearse", "resolve"):
             check_state(change, State.UNKNOWN if act == "resolve" else State.PENDING)
             check_decider(change, person, needed)
+            if act == "approve" and change.summary.needs_rehearsal:
+                raise Denied(_("This change must be rehearsed before it can be approved."))
         elif act == "undo":
             check_involved(change, person, needed)
             check_undoable(change, self._clock())

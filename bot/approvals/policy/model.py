@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import timedelta
+from typing import Literal
 
 from bot.approvals.change import Requirement
 from bot.database.config import Exposure
 from bot.database.effects import Action, Effect, Summary
 from bot.database.errors import Refused
 from bot.i18n import _
+
+Rehearse = Literal["approver", "always", "never"]
 
 
 @dataclass(frozen=True)
@@ -21,12 +24,18 @@ class Rule:
     approvers: tuple[str, ...] = ()  # empty: the default ones
     deny: bool = False
     name: str | None = None
+    ancestors: tuple[str, ...] = ()  # of its tables, by partitioning or inheritance
 
     def covers(self, effect: Effect) -> bool:
-        tables = [table.casefold() for table in self.tables]
-        return (not tables or effect.table.casefold() in tables) and (
-            not self.actions or effect.action in self.actions
-        )
+        """A rule on a table also covers its partitions and inheritors.
+
+        One on a partition or an inheritor also covers its ancestors, through which its rows can be
+        written. An automatic rule does not, since that would let other rows go unapproved.
+        """
+        named = {table.casefold() for table in self.tables}
+        below = not named.isdisjoint(t.casefold() for t in (effect.table, *effect.ancestors))
+        above = self.approvals > 0 and effect.table in self.ancestors
+        return (not named or below or above) and (not self.actions or effect.action in self.actions)
 
     def matches(self, effects: tuple[Effect, ...]) -> bool:
         """Whether the rule covers an effect, and the row count with cascades is in its range."""
@@ -49,6 +58,7 @@ class Policy:
     groups: frozenset[str] = frozenset()  # those of `all_approvers` that name a group
     auto_insert: bool = False
     self_approval: bool = False
+    rehearse: Rehearse = "approver"
     allow_guests: bool = False
     allow_external: bool = False
     allow_shared_channels: bool = False

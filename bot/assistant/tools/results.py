@@ -1,10 +1,11 @@
 """What the model is told of reads and changes: JSON objects of a bounded size."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bot.approvals.change import Change, State
 from bot.assistant.models.messages import Json, to_json
+from bot.database.effects import Effect
 from bot.database.values import Result
 
 MAX_CHARACTERS = 30_000
@@ -49,10 +50,7 @@ def facts(change: Change) -> Json:
         "change": change.id,
         "state": change.state,
         "sql": clip(";\n".join(change.summary.statements), _SQL_CHARACTERS),
-        "changed" if ran else "would_change": [
-            {"table": effect.table, "action": effect.action, "rows": effect.count}
-            for effect in change.summary.effects
-        ],
+        "changed" if ran else "would_change": _counts(change.summary.effects),
         "asked_by": change.request.person.name,
         "approved_by": [approval.person.name for approval in change.approvals],
         "approval": "automatic, by policy" if change.automatic else None,
@@ -65,12 +63,17 @@ def facts(change: Change) -> Json:
         told |= {
             "decided_by": outcome.by and outcome.by.name,
             _NOTES.get(change.state, "note"): outcome.note,
+            "by_triggers": _counts(outcome.side_effects),
             "new_keys": outcome.new_keys[:_NEW_KEYS],
             "more_new_keys": max(0, len(outcome.new_keys) - _NEW_KEYS),
             "replaced_by_change": outcome.successor,
             "at": outcome.at.isoformat(timespec="seconds"),
         }
     return {name: value for name, value in told.items() if value}
+
+
+def _counts(effects: Sequence[Effect]) -> list[Json]:
+    return [{"table": e.table, "action": e.action, "rows": e.count or "some"} for e in effects]
 
 
 def outcome_id(change: Change) -> str:

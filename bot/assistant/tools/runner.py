@@ -47,7 +47,8 @@ class SqlRunner:
         self.changes.append(change.id)
         # Report it as pending even if it was just decided: the outcome gets a turn of its own.
         if not change.automatic or change.state.open:
-            return _pending(change, "Waiting for approval; it has not run.")
+            first = "an approver's rehearsal and then " * change.summary.needs_rehearsal
+            return _pending(change, f"Waiting for {first}approval; it has not run.")
         self.outcomes.append(results.outcome_id(change))
         if change.state is State.APPLIED:
             return {"status": "ok", **results.facts(change)}

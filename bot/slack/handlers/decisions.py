@@ -86,6 +86,8 @@ class Decisions:
                 service.approve(id, person, clicked_at, token=token)
             case "reject":
                 service.reject(id, person, task.text, token=token)
+            case "rehearse":
+                service.rehearse(id, person, token=token)
             case "withdraw":
                 service.withdraw(id, person, token=token)
             case "resolve":
@@ -103,6 +105,8 @@ class Decisions:
         if task.act == "edit":
             # The modal has closed, so this is the only copy of what they typed.
             words = _("Change {id} stays as it was. The edit was refused: {why}") + "\n\n{sql}"
+        elif task.act == "rehearse":
+            words = _("Change {id} stays as it was. Its rehearsal did not go through: {why}")
         else:
             words = _("Change {id} stays applied. {why}")
         message = notice(words.format(id=task.change, why=refusal, sql=task.text))

@@ -12,6 +12,7 @@ from bot.slack.access import Access, SlackUser
 from bot.slack.api import SlackApi
 from bot.slack.handlers import tasks
 from bot.slack.handlers.old_buttons import OldButtons
+from bot.slack.inbound.rate_limit import RateLimiter
 from bot.slack.views.card_state import state_shown
 from bot.slack.views.modals import edit_modal, reject_modal, resolve_modal
 from bot.slack.views.references import Reference
@@ -32,12 +33,14 @@ class ClickListener:
         service: ChangeService,
         old_buttons: OldButtons,
         jobs: JobQueue,
+        limiter: RateLimiter,
     ) -> None:
         self._api = api
         self._access = access
         self._service = service
         self._old_buttons = old_buttons
         self._jobs = jobs
+        self._limiter = limiter
 
     def on_button(self, ack: Ack, body: Payload) -> None:
         button = body["actions"][0]
@@ -46,6 +49,8 @@ class ClickListener:
             self._open_form(body, act, Reference.parse(value))
         elif act in DECISIONS:
             self._jobs.add(_decision(body, act, Reference.parse(value)).job())
+        elif act == "rehearse":
+            self._rehearse(_decision(body, act, Reference.parse(value)), _place(body))
         elif act == "download":
             self._jobs.add(_download(body, value).job())
         ack()
@@ -69,6 +74,14 @@ class ClickListener:
         )
         self._jobs.add(task.job())
         ack()
+
+    def _rehearse(self, task: tasks.Decide, place: Place) -> None:
+        """A rehearsal loads the database as a message does, so it counts against the same rate."""
+        job, user = task.job(), task.visitor.user
+        if not (reason := self._limiter.take(user, job.id)):
+            self._jobs.add(job)
+        elif self._limiter.take_refusal(user, job.id):
+            self._jobs.add(tasks.ExplainMessage(task.visitor, place, reason).job(job.id))
 
     def _open_form(self, body: Payload, act: str, change: Reference) -> None:
         try:

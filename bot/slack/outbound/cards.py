@@ -20,7 +20,7 @@ from bot.slack.views.message import Message
 from bot.store.jobs import TryAgain, current_job_id
 from bot.store.posts import GIVEN_UP, Place, Post, Posts
 
-_WITHOUT_A_LINE = (Kind.PROPOSED, Kind.DOWNLOADED, Kind.REFUSED)
+_WITHOUT_A_LINE = (Kind.PROPOSED, Kind.DOWNLOADED, Kind.REFUSED, Kind.REHEARSED)
 
 
 class PostedCard(NamedTuple):
@@ -148,5 +148,7 @@ def _card(change: Change, place: Place) -> Message:
 def _events_with_lines(change: Change, events: list[Event]) -> list[Event]:
     """The events that get an audit line. The last approval is left to the outcome's line."""
     approvals = [event for event in events if event.kind is Kind.APPROVED]
-    last = approvals[max(change.requirement.approvals - 1, 0) :]
-    return [event for event in events if event.kind not in _WITHOUT_A_LINE and event not in last]
+    silent = [] if change.approvals_missing else approvals[-1:]
+    # A rehearsal shows on the card, and needs a line only if it cost someone their approval.
+    silent += [event for event in events if event.kind is Kind.REVISED and not event.reason]
+    return [event for event in events if event.kind not in _WITHOUT_A_LINE and event not in silent]

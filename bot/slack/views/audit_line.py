@@ -14,8 +14,8 @@ from bot.slack.views.status_text import (
     approver,
     asked_by,
     needs,
-    new_keys,
     remark,
+    results,
     status_text,
     subject,
 )
@@ -31,7 +31,7 @@ def audit_line(event: Event, change: Change, *, away: bool = False) -> Message:
     about = text(subject(change) + " · ") + asked_by(change)
     details = [] if event.kind in (Kind.APPROVED, Kind.REMINDED) else remark(event.reason)
     if event.kind is Kind.APPLIED:
-        details += new_keys(change)
+        details += results(change)
     facts = [moment(event.at), _("Audit {hash}").format(hash=f"`{event.short_hash}`")]
     if event.kind is Kind.REMINDED:
         facts.insert(1, _("Expires {time}").format(time=moment(change.expires_at)))
@@ -64,6 +64,10 @@ def _what_happened(event: Event, change: Change) -> Run:
             return text("👍 ") + _approval(event, change, by)
         case Kind.REMINDED:
             return text("⏰ " + _("Reminder"), "bold") + text(" · ") + needs(change)
+        case Kind.REVISED:
+            rehearsed = text("🧪 ") + sentence(_("{person} rehearsed it."), person=by)
+            pending = change.state is State.PENDING
+            return rehearsed + text(" ") + needs(change) if pending else rehearsed
         case Kind.RESOLVED:
             return status_text(change, change.state, by)
         case Kind.UNKNOWN:

@@ -1,7 +1,15 @@
 """The card on which a change is decided, in each of its states."""
 
 from bot.approvals.change import Change, State
-from bot.approvals.wording import moved_template, script, title, visible_sql
+from bot.approvals.wording import (
+    effect_sentence,
+    moved_template,
+    rehearsal_note,
+    script,
+    title,
+    visible_sql,
+)
+from bot.database.effects import Action, Effect, Side
 from bot.i18n import _, ngettext
 from bot.slack.views.blocks import (
     TEXT_BUDGET,
@@ -26,8 +34,8 @@ from bot.slack.views.references import reference_to
 from bot.slack.views.status_text import (
     approved_by,
     asked_by,
-    new_keys,
     remark,
+    results,
     status_text,
     subject,
 )
@@ -35,6 +43,7 @@ from bot.slack.views.status_text import (
 _LONGEST_SQL = 4_000
 _SQL_OPENING = 600  # characters shown of SQL that is attached as a file
 _WARNINGS_ROOM = 1_200
+_NOTES_ROOM = 800
 _BUTTONS_ROOM = 100
 _SIMPLER_ROWS_ROOM = 2_500
 
@@ -42,7 +51,7 @@ _SIMPLER_ROWS_ROOM = 2_500
 def card(change: Change, *, asked_elsewhere: bool = False) -> Message:
     status = status_text(change, change.state, _decided_by(change))
     above = [header(title(change)), caption(_database(change))]
-    below = _warnings(change)
+    below = _warnings(change) + _notes(change)
     if change.state is State.PENDING:
         below.append(rich(line(status), *_approvals_so_far(change)))
     else:
@@ -52,8 +61,11 @@ def card(change: Change, *, asked_elsewhere: bool = False) -> Message:
     room = TEXT_BUDGET - text_length(above + below + footer) - _BUTTONS_ROOM
     summary = notification(text(subject(change) + " · ") + status)
 
+    by_triggers = (effect for effect in change.summary.side_effects if not _is_routine(effect))
+    effects = [*change.summary.effects, *by_triggers]
+
     def blocks(room: int, native: bool) -> list[Block]:
-        rows, whole = effect_blocks(change.summary.effects, room, native)
+        rows, whole = effect_blocks(effects, room, native)
         return above + rows + below + actions(_buttons(change, whole)) + footer
 
     simpler = Message(summary, blocks(min(room, _SIMPLER_ROWS_ROOM), native=False))
@@ -86,7 +98,7 @@ def _approvals_so_far(change: Change) -> list[Element]:
 
 
 def _outcome(change: Change) -> list[Element]:
-    parts = remark(change.outcome.note if change.outcome else None) + new_keys(change)
+    parts = remark(change.outcome.note if change.outcome else None) + results(change)
     if change.undone_by is not None:
         parts.append(line(text("↩️ " + _("Undone by change {id}.").format(id=change.undone_by))))
     return parts
@@ -134,12 +146,36 @@ def _warnings(change: Change) -> list[Block]:
     return [rich(line(text("\n".join(f"⚠️ {words}" for words in lines))))]
 
 
+def _is_routine(effect: Effect) -> bool:
+    """Whether a note is enough for a side effect, as for a history table's new rows."""
+    return effect.action is Action.INSERT and not effect.sample
+
+
+def _notes(change: Change) -> list[Block]:
+    summary = change.summary
+    foreseen = () if change.state is State.APPLIED else summary.side_effects
+    routine = [effect for effect in summary.side_effects if _is_routine(effect)]
+    notes = [
+        *(effect_sentence(e) + "." for e in routine if e in foreseen or e.side is Side.STAYS),
+        *summary.notes,
+    ]
+    shown = [one_line(" ".join(notes), _NOTES_ROOM)] if notes else []
+    if note := change.state.open and rehearsal_note(summary):
+        shown.append(note)
+    return [caption(" ".join(shown))] if shown else []
+
+
 def _buttons(change: Change, whole: bool) -> list[Element]:
     value = reference_to(change)
     buttons = []
     if change.state is State.PENDING:
-        buttons.append(button("approve", _("Approve"), value, "primary"))
+        if change.summary.needs_rehearsal:
+            buttons.append(button("rehearse", _("Rehearse"), value, "primary"))
+        else:
+            buttons.append(button("approve", _("Approve"), value, "primary"))
         buttons.append(button("reject", _("Reject"), value, "danger"))
+        if change.rehearsal_is_optional:
+            buttons.append(button("rehearse", _("Rehearse"), value))
         if editable(change):
             buttons.append(button("edit", _("Edit"), value))
         buttons.append(button("withdraw", _("Withdraw"), value))

@@ -21,7 +21,7 @@ def effect_blocks(effects: Sequence[Effect], room: int, native: bool) -> tuple[l
     headings = _headings(merged, room - _NOTE_ROOM)
     room -= sum(map(len, headings)) + _NOTE_ROOM
     detailed = merged[: min(len(headings), _MOST_WITH_ROWS)]
-    in_title = sum(not effect.cascade for effect in merged) == 1
+    in_title = sum(map(_is_direct, merged)) == 1
     blocks: list[Block] = []
     whole = len(detailed) == len(merged)
     for index, effect in enumerate(detailed):
@@ -48,11 +48,15 @@ def effect_blocks(effects: Sequence[Effect], room: int, native: bool) -> tuple[l
     return blocks + ([rich(line(text("\n".join(rest), "bold")))] if rest else []), whole
 
 
+def _is_direct(effect: Effect) -> bool:
+    return not (effect.cascade or effect.side)
+
+
 def _merged(effects: Sequence[Effect]) -> list[Effect]:
-    """Merges the effects that have the same table, action and columns, and puts cascades last."""
+    """Merges the effects that have the same table, action and columns. Direct ones come first."""
     merged: dict[object, Effect] = {}
-    for effect in sorted(effects, key=lambda effect: effect.cascade):
-        kind = effect.table, effect.action, effect.cascade, effect.columns, effect.set_columns
+    for effect in sorted(effects, key=lambda effect: (bool(effect.side), effect.cascade)):
+        kind = replace(effect, count=0, sample=(), statement=0)
         if earlier := merged.get(kind):
             sample = (earlier.sample + effect.sample)[:SAMPLE_ROWS]
             effect = replace(earlier, count=earlier.count + effect.count, sample=sample)
@@ -63,7 +67,7 @@ def _merged(effects: Sequence[Effect]) -> list[Effect]:
 def _headings(effects: list[Effect], room: int) -> list[str]:
     headings = []
     for effect in effects:
-        heading = ("⚠️ " if effect.cascade else "") + clip(effect_sentence(effect), 200)
+        heading = ("" if _is_direct(effect) else "⚠️ ") + clip(effect_sentence(effect), 200)
         room -= len(heading) + 1
         if room < 0:
             break
@@ -79,5 +83,5 @@ def _unlisted(effects: list[Effect]) -> list[str]:
 
 
 def _grid(effect: Effect, room: int, native: bool) -> Grid:
-    sample = effect.sample[:_CASCADE_ROWS] if effect.cascade else effect.sample[:SAMPLE_ROWS]
+    sample = effect.sample[: SAMPLE_ROWS if _is_direct(effect) else _CASCADE_ROWS]
     return fit(effect.columns, [row_values(effect, row) for row in sample], room, padded=not native)

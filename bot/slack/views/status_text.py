@@ -8,6 +8,7 @@ from bot.approvals.wording import (
     cascade_sentence,
     listed,
     new_keys_template,
+    side_effects_record,
     state_name,
     title,
 )
@@ -101,7 +102,13 @@ def needs(change: Change) -> Run:
             "Withdraw it, and have someone else ask."
         )
         return text(words)
-    if change.approvals:
+    if change.summary.needs_rehearsal:
+        template = ngettext(
+            "Needs a rehearsal, and then {count} approval from {approvers}",
+            "Needs a rehearsal, and then {count} approvals from {approvers}",
+            missing,
+        )
+    elif change.approvals:
         template = ngettext(
             "Needs {count} more approval from {approvers}",
             "Needs {count} more approvals from {approvers}",
@@ -132,9 +139,12 @@ def remark(words: str | None) -> list[Element]:
     return [quote(shown)] if shown else []
 
 
-def new_keys(change: Change) -> list[Element]:
-    keys = change.outcome.new_keys if change.outcome else ()
-    if not keys:
-        return []
-    template = new_keys_template(len(keys))
-    return [line(sentence(template, keys=one_line(listed(keys[:100]), 400)))]
+def results(change: Change) -> list[Element]:
+    """What the apply found out: the keys of new rows, and what triggers did."""
+    lines = []
+    if keys := change.outcome.new_keys if change.outcome else ():
+        template = new_keys_template(len(keys))
+        lines.append(line(sentence(template, keys=one_line(listed(keys[:100]), 400))))
+    if record := side_effects_record(change.outcome):
+        lines.append(line(text(one_line(record, 400))))
+    return lines

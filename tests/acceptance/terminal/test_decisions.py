@@ -193,3 +193,9 @@ def test_in_a_terminal_an_unclear_answer_is_asked_again(ordergate):
             chat.kill()
     assert re.search("╭.*Pending.* → .*Shipped.*╯", seen, re.DOTALL)
     assert status(ordergate) == "Shipped"
+
+
+def test_the_operator_can_rehearse_any_change_and_then_approve_it(ordergate):
+    out = ordergate.chat(SHIP, "rehearse", "y")
+    assert "rolling it back" in out and status(ordergate) == "Shipped"
+    assert kinds(ordergate) == "proposed rehearsed revised approved applied"

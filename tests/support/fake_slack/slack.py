@@ -98,10 +98,10 @@ class FakeSlack(Actions):
         return self.wait_until(found, lambda: f"{match!r} in:\n{self.transcript(thread)}", timeout)
 
     def wait_for_card(self, thread, match="", **which):
-        """A card that can be approved."""
+        """A card that waits for a decision."""
 
         def is_pending_card(message):
-            return "approve" in message.buttons and _matching([message], match)
+            return "reject" in message.buttons and _matching([message], match)
 
         return self.wait_for(thread, is_pending_card, **which)
 

@@ -12,7 +12,7 @@ from bot.approvals.audit import Kind
 from bot.approvals.change import Approval, Outcome, Person, Requirement, State
 from bot.approvals.wording import script, visible_sql
 from bot.assistant.surface import Chart
-from bot.database.effects import Action, Effect, RowChange, Summary
+from bot.database.effects import Action, Effect, RowChange, Side, Summary
 from bot.doctor.sample_blocks import sample_messages, sample_views
 from bot.slack.views.audit_line import audit_line, card_link
 from bot.slack.views.card import card, sql_attachment
@@ -74,6 +74,11 @@ def changes(draw):
         tuple(draw(st.lists(texts, min_size=1, max_size=3))),
         tuple(replace(effect, table=f"{n}{effect.table}") for n, effect in enumerate(kinds)),
         tuple(f"{n}{text}" for n, text in enumerate([draw(texts)] * (draw(sizes) - 1))),
+        side_effects=tuple(
+            replace(effect, side=draw(st.sampled_from(Side))) for effect in kinds[:3]
+        ),
+        notes=(draw(texts),),
+        needs_rehearsal=draw(st.booleans()),
     )
     state, someone = draw(st.sampled_from(State)), st.one_of(st.none(), people)
     keys = (draw(texts),) * (draw(sizes) - 1)
@@ -125,16 +130,26 @@ def crowded(state):
     sample = (RowChange((long,) * 30, (long + "x",) * 30),) * 20
     effect = Effect(long, Action.UPDATE, 10**6, (long,) * 30, (long,), sample)
     kinds = tuple(replace(effect, table=f"{n}{long}", cascade=n > 1) for n in range(99))
+    by_triggers = tuple(replace(effect, side=Side.TRIGGER) for effect in kinds)
+    outcome = Outcome(LATER, someone, long, (long,), LATER, side_effects=by_triggers)
     return replace(
         PENDING,
         state=state,
         database=long,
         request=replace(PENDING.request, words=long, person=someone),
         reason="x" + long,
-        summary=Summary((long[:4_000],), kinds, tuple(f"{n}{long}" for n in range(99))),
+        summary=Summary(
+            (long[:4_000],),
+            kinds,
+            tuple(f"{n}{long}" for n in range(99)),
+            side_effects=by_triggers,
+            notes=(long,),
+            needs_rehearsal=True,
+            risky_rehearsal=True,
+        ),
         requirement=Requirement(2, ("S0OURS",) * 99, long),
         approvals=(Approval(someone, LATER, own=True),) * 99,
-        outcome=None if state.open else Outcome(LATER, someone, long, (long,), LATER),
+        outcome=None if state.open else outcome,
         moved=long,
     )
 
@@ -156,7 +171,14 @@ def assert_every_view_holds(change, kind, reason):
     sql = visible_sql(script(change.summary.statements))
     for shown in (message, message.simpler):
         assert sql in (sql_attachment(change) or plain_text(shown.blocks))
-    if kind not in (Kind.READ, Kind.DOWNLOADED, Kind.REFUSED, Kind.PROPOSED):
+    if kind not in (
+        Kind.READ,
+        Kind.DOWNLOADED,
+        Kind.REFUSED,
+        Kind.PROPOSED,
+        Kind.REHEARSED,
+        Kind.RESTORED,
+    ):
         assert_sendable(audit_line(event(kind, change.editor, reason=reason), change))
     assert_sendable(card_link(change, "C0REVIEW", None))
     for view in (reject_modal(change), edit_modal(change), resolve_modal(change)):

@@ -18,6 +18,7 @@ from bot.database.schema import (
     ForeignKey,
     Names,
     Table,
+    TableName,
     columns_of,
     identity,
     is_fully_visible,
@@ -89,10 +90,24 @@ def _sets(delta: Delta, names: Names) -> bool:
     return written and delta.knows(names)
 
 
+def _is_known(workspace: Workspace, name: TableName, names: Names) -> bool:
+    """Whether the forecast knows these columns as the change leaves them.
+
+    If not, the database gives the verdict on the foreign key when the change runs.
+    """
+    if not is_fully_visible(workspace.schema.table(name)):
+        return False
+    table = workspace.table(name)
+    written = {delta.table for delta in workspace.earlier}
+    if any(workspace.table(other).root == table.root for other in written - {name}):
+        return False
+    return name not in written or not any(c.generated for c in columns_of(table, names))
+
+
 def _require_no_children(
     workspace: Workspace, parent: Table, key: ForeignKey, gone: list[Values]
 ) -> None:
-    if not is_fully_visible(workspace.schema.table(key.child)):
+    if not _is_known(workspace, key.child, key.columns):
         return
     child = workspace.table(key.child)
     like = columns_of(parent, key.parent_columns)
@@ -114,7 +129,7 @@ def _require_no_children(
 def _require_parents(
     workspace: Workspace, child: Table, key: ForeignKey, values: Sequence[Values]
 ) -> None:
-    if not is_fully_visible(workspace.schema.table(key.parent)):
+    if not _is_known(workspace, key.parent, key.parent_columns):
         return
     parent = workspace.table(key.parent)
     if missing := _orphans(workspace, parent, child, key, values):

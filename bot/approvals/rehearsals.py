@@ -1,0 +1,63 @@
+"""When a change is rehearsed. That takes locks and fires triggers, so it needs consent."""
+
+from dataclasses import replace
+
+from bot.approvals.audit import AuditTrail, Kind, counts_of, event_about
+from bot.approvals.change import Person, Request
+from bot.approvals.policy.checks import PolicyChecks
+from bot.approvals.policy.current import CurrentPolicy
+from bot.approvals.wording import script
+from bot.clock import Clock
+from bot.database.effects import Preview
+from bot.database.errors import Refused
+from bot.database.gate import Gate
+from bot.i18n import _
+
+
+class Rehearsals:
+    def __init__(
+        self,
+        gate: Gate,
+        policy: CurrentPolicy,
+        checks: PolicyChecks,
+        trail: AuditTrail,
+        clock: Clock,
+    ) -> None:
+        self._gate = gate
+        self._policy = policy
+        self._checks = checks
+        self._trail = trail
+        self._clock = clock
+
+    def before_card(self, preview: Preview, request: Request, person: Person) -> Preview:
+        """Rehearses a new change that needs it, if the policy or the operator has consented."""
+        summary, mode = preview.summary, self._policy.require().rehearse
+        if mode == "never" and summary.undo_needs_rehearsal and not summary.needs_rehearsal:
+            words = _("This cannot be undone: an undo needs a rehearsal, which the policy forbids.")
+            summary = replace(summary, warnings=(*summary.warnings, words), undoable=False)
+            return replace(preview, summary=summary)
+        waits_for_approver = mode == "approver" or (mode == "always" and summary.risky_rehearsal)
+        if not summary.needs_rehearsal or (waits_for_approver and not person.in_terminal):
+            return preview
+        return self.run(preview, request, person)
+
+    def run(
+        self, preview: Preview, request: Request, person: Person, change_id: int | None = None
+    ) -> Preview:
+        """Checks the policy, and audits the rehearsal before it starts."""
+        summary = preview.summary
+        if not self._checks.requirement(summary, request.person).may_rehearse:
+            raise Refused(" ".join([*summary.notes, _("The policy allows no rehearsals.")]))
+        sql, counts = script(summary.statements), counts_of(summary)
+        self._trail.record(
+            event_about(
+                Kind.REHEARSED,
+                self._clock(),
+                person,
+                request,
+                change=change_id,
+                sql=sql,
+                counts=counts,
+            )
+        )
+        return self._gate.rehearse(preview.plan)
