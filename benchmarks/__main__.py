@@ -12,7 +12,7 @@ from benchmarks.figures import HEADER
 from benchmarks.lab import ENGINE_NAMES, Lab
 
 SECTIONS = ("latency", "tokens", "cpu", "crowd", "history", "database", "bulk", "export", "shapes",
-            "serve", "memory")  # fmt: skip
+            "serve", "memory", "bounds")  # fmt: skip
 
 
 @click.command(help=__doc__)

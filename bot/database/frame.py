@@ -2,15 +2,17 @@
 
 import marshal
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, compress
+from itertools import chain, compress
 from operator import add, itemgetter
 from typing import Any, Self
 
 from bot.database.schema import Names
 
 Values = tuple[Any, ...]
+
+_LIST_BYTES = 5  # that `marshal` adds for a list
 
 
 @dataclass(frozen=True)
@@ -127,11 +129,17 @@ def _places(wanted: Sequence[Values], among: Sequence[Values]) -> list[int | Non
 
 def estimate_bytes(rows: Sequence[Values]) -> int:
     """Estimates the rows' stored size. `marshal` is the fastest way to count it."""
-    return len(marshal.dumps(rows, 2))  # type: ignore[arg-type]
+    step = len(rows) // 32 + 1  # so that only a few rows are copied at a time
+    parts = (rows[start : start + step] for start in range(0, len(rows), step))
+    return sum(len(marshal.dumps(part, 2)) - _LIST_BYTES for part in parts)  # type: ignore[arg-type]
 
 
-def exceeds_bytes(rows: Sequence[Values], limit: int) -> bool:
-    """Whether the rows are larger than the limit. It copies only a few of them at a time."""
-    step = len(rows) // 64 + 1
-    sizes = accumulate(estimate_bytes(rows[n : n + step]) for n in range(0, len(rows), step))
-    return any(size > limit for size in sizes)
+def in_parts(rows: Sequence[Values], max_bytes: int) -> Iterator[Sequence[Values]]:
+    """Splits rows into parts of at most this size, or of one row."""
+    size = estimate_bytes(rows) if len(rows) > 1 else 0
+    if size > max_bytes:
+        step = max(1, len(rows) // (size // max_bytes + 2))
+        for start in range(0, len(rows), step):
+            yield from in_parts(rows[start : start + step], max_bytes)
+    elif rows:
+        yield rows

@@ -1,5 +1,7 @@
 """A change's plan and row images, and the attempt to commit it."""
 
+import io
+from itertools import count
 from typing import Literal, NamedTuple
 
 import sqlalchemy as sa
@@ -7,6 +9,8 @@ import sqlalchemy as sa
 from bot.store.tables import attempts, row_images
 
 Kind = Literal["plan", "images"]
+
+_PART_BYTES = 4_000_000
 
 
 class CommitAttempt(NamedTuple):
@@ -20,7 +24,7 @@ class CommitAttempt(NamedTuple):
 _WANTED = (row_images.c.change == sa.bindparam("change"), row_images.c.kind == sa.bindparam("kind"))
 _GET = sa.select(row_images.c.data).where(*_WANTED)
 _PUT = row_images.insert()
-_DROP = row_images.delete().where(*_WANTED)
+_DROP = row_images.delete().where(_WANTED[0], row_images.c.kind.like(sa.bindparam("kind")))
 _ATTEMPTS = sa.select(attempts).where(attempts.c.database == sa.bindparam("database"))
 _BEGIN = attempts.insert()
 _END = attempts.delete().where(attempts.c.token == sa.bindparam("token"))
@@ -31,14 +35,22 @@ class ImageRows:
         self._connection = connection
 
     def get(self, change: int, kind: Kind) -> bytes | None:
-        data: bytes | None = self._connection.scalar(_GET, {"change": change, "kind": kind})
-        return data
+        data = io.BytesIO()
+        for number in count():
+            part = self._connection.scalar(_GET, {"change": change, "kind": _name(kind, number)})
+            if data.write(part or b"") != _PART_BYTES:
+                break
+        return data.getvalue() or None
 
     def put(self, change: int, kind: Kind, data: bytes) -> None:
-        self._connection.execute(_PUT, {"change": change, "kind": kind, "data": data})
+        """Stores large data in several rows, since a driver makes copies of each value."""
+        for number, start in enumerate(range(0, len(data), _PART_BYTES)):
+            part = data[start : start + _PART_BYTES]
+            row = {"change": change, "kind": _name(kind, number), "data": part}
+            self._connection.execute(_PUT, row)
 
     def drop(self, change: int, kind: Kind) -> None:
-        self._connection.execute(_DROP, {"change": change, "kind": kind})
+        self._connection.execute(_DROP, {"change": change, "kind": f"{kind}%"})
 
     def attempts(self, database: str) -> list[CommitAttempt]:
         rows = self._connection.execute(_ATTEMPTS, {"database": database})
@@ -50,3 +62,7 @@ class ImageRows:
     def end_attempt(self, token: str) -> bool:
         """False if another worker has already ended it."""
         return self._connection.execute(_END, {"token": token}).rowcount == 1
+
+
+def _name(kind: Kind, part: int) -> str:
+    return f"{kind} {part}" if part else kind

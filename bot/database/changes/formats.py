@@ -7,12 +7,12 @@ is `observed`, and "twins" is `duplicate_rows`.
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import to_json
 
 from bot.database.changes.delta import Delta, SideEffect
+from bot.database.changes.packing import pack, packed_frame, unpack, unpacked_frame
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame
@@ -103,7 +103,11 @@ def shape_of(table: Table) -> str:
 
 
 def dump_plan(plan: Plan) -> bytes:
-    return _dump(
+    return _dump(**_plain_plan(plan))
+
+
+def _plain_plan(plan: Plan) -> dict[str, object]:
+    return dict(
         steps=[{"sql": step.sql, "deltas": _plain(step.deltas)} for step in plan.steps],
         shapes=[(name.schema, name.name, shape) for name, shape in plan.shapes.items()],
         zone=plan.zone,
@@ -117,7 +121,10 @@ def dump_plan(plan: Plan) -> bytes:
 
 
 def load_plan(data: bytes) -> Plan:
-    found = _load(data)
+    return _plan(_load(data))
+
+
+def _plan(found: Any) -> Plan:
     return Plan(
         [PlanStep(step["sql"], _deltas(step["deltas"])) for step in found["steps"]],
         {TableName(schema, name): shape for schema, name, shape in found["shapes"]},
@@ -157,7 +164,7 @@ def load_images(data: bytes) -> Images:
 
 
 def dump_observed(observed: Observed) -> bytes:
-    plan = observed.plan and dump_plan(observed.plan).decode()
+    plan = observed.plan and _plain_plan(observed.plan)
     return _dump(plan=plan, triggers=_plain_triggers(observed.triggers))
 
 
@@ -165,9 +172,7 @@ def load_observed(data: bytes | None) -> Observed:
     if not data:
         return Observed()
     found = _load(data)
-    return Observed(
-        found["plan"] and load_plan(found["plan"].encode()), _triggers(found["triggers"])
-    )
+    return Observed(found["plan"] and _plan(found["plan"]), _triggers(found["triggers"]))
 
 
 def _plain_effects(effects: SideEffects) -> list[object] | None:
@@ -218,11 +223,11 @@ def _triggers(found: Any) -> Triggers:
 
 
 def _dump(**fields: object) -> bytes:
-    return to_json({"version": VERSION, **fields}, inf_nan_mode="constants")
+    return pack({"version": VERSION, **fields})
 
 
 def _load(data: bytes) -> Any:
-    found = from_json(data, cache_strings=False)
+    found = unpack(data)
     if found["version"] > VERSION:
         raise Refused(_("This change was stored by a newer release of OrderGate."))
     return found
@@ -250,32 +255,18 @@ def _deltas(found: Any) -> list[Delta]:
         Delta(
             TableName(*delta["table"]),
             Action(delta["action"]),
-            _frame(delta["before"]),
-            _frame(delta["after"]),
+            unpacked_frame(delta["before"]),
+            unpacked_frame(delta["after"]),
             tuple(delta["assigned"]),
             delta["late"],
             tuple(delta["loose"]),
             delta["via"],
-            delta["seen"] and _frame(delta["seen"]),
+            delta["seen"] and unpacked_frame(delta["seen"]),
         )
         for delta in found
     ]
 
 
 def _plain_frame(frame: Frame, table: TableName) -> dict[str, object]:
-    """Flattens the rows into one list, which is twice as fast as a list for each row."""
-    values = list(chain.from_iterable(frame.rows))
-    # Only SQLite, which has no schemas, gives bytes. In JSON they are hex digits in a list of one.
-    blobs = table.schema is None and bytes in set(map(type, values))
-    if blobs:
-        values = [[value.hex()] if type(value) is bytes else value for value in values]
-    return {"columns": frame.columns, "count": len(frame.rows), "values": values, "blobs": blobs}
-
-
-def _frame(found: Any) -> Frame:
-    columns, values = tuple(found["columns"]), found["values"]
-    if found["blobs"]:
-        values = [bytes.fromhex(value[0]) if type(value) is list else value for value in values]
-    if not columns:
-        return Frame((), [()] * found["count"])
-    return Frame(columns, list(zip(*[iter(values)] * len(columns), strict=True)))
+    # Only SQLite, which has no schemas, gives bytes.
+    return packed_frame(frame, may_have_blobs=table.schema is None)

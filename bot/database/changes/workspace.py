@@ -12,7 +12,7 @@ from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.frame import Frame, Values, having, pair_up, without
+from bot.database.frame import Frame, Values, estimate_bytes, having, pair_up, without
 from bot.database.schema import (
     Column,
     Names,
@@ -24,6 +24,9 @@ from bot.database.schema import (
     names_of,
 )
 from bot.i18n import _
+
+_WORTH_SHARING_BYTES = 20_000_000
+_LONG = 64  # characters
 
 
 class Workspace:
@@ -45,6 +48,7 @@ class Workspace:
         self.triggers = triggers if writes.hides_triggers else {}
         self.rows_left = limits.max_rows
         self._budget = Budget(limits)
+        self._long_values: dict[object, object] = {}
 
     def table(self, name: TableName) -> Table:
         """Returns a table's definition, refusing one that is missing or hidden."""
@@ -63,6 +67,13 @@ class Workspace:
     def afresh(self) -> "Workspace":
         """Returns a workspace on the same transaction, with nothing forecast or counted yet."""
         return Workspace(self.dialect, self.writes, self.schema, self.triggers)
+
+    def share_values(self, deltas: Sequence[Delta]) -> None:
+        """Has rows that are read later reuse these deltas' long values, instead of copying them."""
+        frames = [frame.rows for delta in deltas for frame in (delta.before, delta.after)]
+        if sum(map(estimate_bytes, frames)) > _WORTH_SHARING_BYTES:
+            values = (value for rows in frames for row in rows for value in row)
+            self._long_values = {v: v for v in values if type(v) in (str, bytes) and len(v) > _LONG}
 
     def count(self, rows: int) -> None:
         """Counts rows against the change's limit."""
@@ -90,7 +101,7 @@ class Workspace:
         with closing(self.writes.fetch(sql)) as chunks:
             for chunk in chunks:
                 budget.charge(chunk, images or 1, unread, self.writes.locking or not images)
-                rows += chunk
+                rows += map(self._shared, chunk) if self._long_values else chunk
         return rows
 
     def find(
@@ -164,6 +175,9 @@ class Workspace:
 
     def earlier_on(self, table: Table) -> list[Delta]:
         return [delta for delta in self.earlier if delta.table == table.id]
+
+    def _shared(self, row: Values) -> Values:
+        return tuple(map(self._long_values.get, row, row))
 
     def _overlaid(self, table: Table, found: Frame, names: Names, wanted: list[Values]) -> Frame:
         """Applies the earlier statements' deltas to rows that were read from the database."""

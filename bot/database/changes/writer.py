@@ -68,6 +68,7 @@ class Writer:
     def preview_undo(self, images: bytes) -> Preview:
         applied = load_images(images)
         with self._reading(applied.zone, applied.triggers) as workspace:
+            workspace.share_values([delta for step in applied.steps for delta in step])
             steps = undo_steps(workspace, applied)
             return preview_of(workspace, plan_restores(workspace, steps, applied.side_effects))
 
@@ -140,6 +141,7 @@ class Writer:
 
     def _plan_again(self, stale: Plan, triggers: Triggers) -> Plan:
         with self._reading(stale.zone if stale.undo else None, triggers) as workspace:
+            workspace.share_values(stale.deltas)
             if stale.undo:
                 return plan_restores(workspace, stale.steps, stale.undone_effects)
             return self._plan_statements(workspace, [step.sql for step in stale.steps])

@@ -99,6 +99,7 @@ class PlanRunner:
             workspace = Workspace(
                 self._dialect, writes, self._catalog.at(connection), plan.triggers
             )
+            workspace.share_values(plan.deltas)
             execution = (
                 UndoExecution(workspace, plan, options)
                 if plan.undo

@@ -10,7 +10,7 @@ from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Connection, in_batches
 from bot.database.dialects.interface.encoding import Encoding
 from bot.database.effects import Verdict
-from bot.database.frame import Frame, Values, exceeds_bytes
+from bot.database.frame import Frame, Values, in_parts
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
 
 _SMALL = re.compile(  # types whose values count as _SMALL_BYTES, unmeasured
@@ -163,11 +163,8 @@ class Writes(ABC):
 
     def batches(self, rows: Sequence[Values]) -> Iterator[Sequence[Values]]:
         """Splits rows into parts that are small enough for `relation`."""
-        if len(rows) > self.batch_rows or (len(rows) > 1 and exceeds_bytes(rows, self.batch_bytes)):
-            yield from self.batches(rows[: len(rows) // 2])
-            yield from self.batches(rows[len(rows) // 2 :])
-        elif rows:
-            yield rows
+        for start in range(0, len(rows), self.batch_rows):
+            yield from in_parts(rows[start : start + self.batch_rows], self.batch_bytes)
 
     # Queries
 

@@ -1,0 +1,111 @@
+"""Huge values: growth in memory under default limits, with the address space capped"""
+
+import os
+import resource
+import secrets
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from benchmarks import in_process
+from benchmarks.figures import Figure
+from benchmarks.lab import ENGINE_NAMES, Lab
+from benchmarks.meters import apart, memory_mb, peak_growth_mb
+from bot.approvals.change import Person
+from bot.approvals.policy.model import Policy
+from bot.database.errors import Refused
+from bot.database.gate import Gate
+from bot.store.store import Store
+from tests.support.approvals import Process
+from tests.support.databases import Database
+from tests.support.fake_slack import DBA
+
+_READ_MB, _CHANGE_MB = 150, 250  # the targets: 150 MB beyond the limit, which is 100 for a change
+_CAP_MB = 500  # beyond the address space at the start
+_REPEAT = {"sqlite": "printf('%.*c', {}, 'x')", "postgresql": "repeat('x', {})"}
+
+
+def measure(lab: Lab) -> Iterator[Figure]:
+    for engine in lab.engines:
+        with lab.servers.fresh(engine) as database:
+            yield from on_database(database, ENGINE_NAMES[engine], lab)
+
+
+def on_database(database: Database, name: str, lab: Lab) -> Iterator[Figure]:
+    _fill(database)
+    repeat = _REPEAT.get(database.engine, "repeat('x', {})").format
+    wide = ", ".join([repeat(4_000_000)] * 100)
+    steps = [
+        ("read a made cell of 600 MB", "read", f"SELECT {repeat(600_000_000)}"),
+        ("read a row of 100 cells of 4 MB", "read", f"SELECT {wide}"),
+        ("read 20 cells of 15 MB", "read", f"SELECT {repeat(15_000_000)} FROM files LIMIT 20"),
+        ("read 200 stored cells of 1 MB", "read", "SELECT * FROM files"),
+        ("download 400 MB", "download", "SELECT * FROM files"),
+        ("download cells of 15 MB", "download", f"SELECT {repeat(15_000_000)} FROM files"),
+        ("preview a cascade into 400 MB", "propose", "DELETE FROM folders WHERE id > 0"),
+        ("preview 400 made cells of 15 MB", "propose",
+         f"UPDATE files SET body = {repeat(15_000_000)} WHERE id > 0"),
+        ("preview a cascade into 95 MB", "propose", "DELETE FROM folders WHERE id = 1"),
+        ("download its rows", "download rows", ""),
+        ("apply it", "approve", "1"),
+        ("preview its undo", "undo", ""),
+        ("apply the undo", "approve", "2"),
+    ]  # fmt: skip
+    folder = lab.folder()
+    for what, action, text in steps:
+        grew, refused = apart(_peak, database.url, folder, action, text)
+        target = _READ_MB if action in ("read", "download") else _CHANGE_MB
+        yield Figure(f"{name}: {what}{' (refused)' * refused}", grew, "MB", at_most=target)
+
+
+def _fill(database: Database) -> None:
+    """Folder 1 has 95 files of 1 MB of random hex digits, and folder 2 has 305."""
+    text = "LONGTEXT" if database.engine == "mysql" else "TEXT"
+    database.run(
+        "CREATE TABLE folders (id INT PRIMARY KEY)",
+        f"CREATE TABLE files (id INT PRIMARY KEY, folder INT, body {text},"
+        " FOREIGN KEY (folder) REFERENCES folders (id) ON DELETE CASCADE)",
+        "INSERT INTO folders VALUES (1), (2)",
+        f"INSERT INTO files VALUES (1, 1, '{secrets.token_hex(500_000)}')",
+    )
+    for n in range(2, 401):
+        body = f"'{n}' || body" if database.engine != "mysql" else f"concat({n}, body)"
+        database.run(
+            f"INSERT INTO files SELECT {n}, {1 + (n > 95)}, {body} FROM files WHERE id = 1"
+        )
+
+
+def _peak(url: str, folder: Path, action: str, text: str) -> tuple[float, bool]:
+    """Returns the growth of this process, plus the whole peak of SQLite's largest process."""
+    done = []
+    with closing(Gate(url)) as gate, closing(Store(in_process.store_url(folder))) as store:
+        process = Process(gate, store, Policy(approvers=(DBA,)))
+        gate.preview(["INSERT INTO folders VALUES (3)"])
+        cap = int((memory_mb(field="VmSize") + _CAP_MB) * 1e6)
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+
+        def run() -> None:
+            with suppress(Refused):
+                _act(process, action, text)
+                done.append(True)
+
+        grew = peak_growth_mb(run)
+        children = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
+        return grew + max((memory_mb(pid, "VmHWM") for pid in children), default=0), not done
+
+
+def _act(process: Process, action: str, text: str) -> None:
+    with Path(os.devnull).open("w", encoding="utf-8") as out:
+        match action:
+            case "read":
+                process.gate.read(text)
+            case "download":
+                process.gate.export(text, out)
+            case "propose":
+                process.propose(in_process.request(), text)
+            case "download rows":
+                process.reads.export_preview(1, Person(DBA, "Approver"), out)
+            case "undo":
+                process.undo(1, in_process.request())
+            case "approve":
+                in_process.approve(process, process.queries.require(int(text)))
