@@ -37,6 +37,10 @@ def on_database(database: Database, name: str, lab: Lab) -> Iterator[Figure]:
     wide = ", ".join([repeat(4_000_000)] * 100)
     steps = [
         ("read a made cell of 600 MB", "read", f"SELECT {repeat(600_000_000)}"),
+        ("read a cell of 300 MB as a number", "read",
+         f"SELECT CAST({repeat(300_000_000)} AS DECIMAL)"),
+        ("read a cell of 20 MB as a number", "read",
+         f"SELECT CAST({repeat(20_000_000)} AS DECIMAL)"),
         ("read a row of 100 cells of 4 MB", "read", f"SELECT {wide}"),
         ("read 20 cells of 15 MB", "read", f"SELECT {repeat(15_000_000)} FROM files LIMIT 20"),
         ("read 200 stored cells of 1 MB", "read", "SELECT * FROM files"),

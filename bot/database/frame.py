@@ -131,7 +131,8 @@ def estimate_bytes(rows: Sequence[Values]) -> int:
     """Estimates the rows' stored size. `marshal` is the fastest way to count it."""
     step = len(rows) // 32 + 1  # so that only a few rows are copied at a time
     parts = (rows[start : start + step] for start in range(0, len(rows), step))
-    return sum(len(marshal.dumps(part, 2)) - _LIST_BYTES for part in parts)  # type: ignore[arg-type]
+    sizes = [len(marshal.dumps(part, 2)) - _LIST_BYTES for part in parts]  # type: ignore[arg-type]
+    return sum(sizes)
 
 
 def in_parts(rows: Sequence[Values], max_bytes: int) -> Iterator[Sequence[Values]]:

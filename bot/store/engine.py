@@ -14,6 +14,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 SCHEMA = "ordergate"
 
+_READ_ONLY = "25006"  # PostgreSQL's error after a failover, or on a full managed disk
 _WRITER_LOCK = sa.select(sa.func.pg_advisory_xact_lock(0x4F72_6447_6174))
 
 
@@ -73,7 +74,8 @@ def is_outage(error: Exception) -> bool:
     """Whether the error means that the store is temporarily unavailable, so a retry may work."""
     dropped = isinstance(error, sa.exc.DBAPIError) and error.connection_invalidated
     away = (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError)
-    return dropped or isinstance(error, away)
+    read_only = getattr(getattr(error, "orig", None), "sqlstate", None) == _READ_ONLY
+    return dropped or read_only or isinstance(error, away)
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:
@@ -110,11 +112,27 @@ def _postgresql(url: sa.URL, pool_size: int) -> sa.Engine:
     )
 
     @sa.event.listens_for(engine, "connect")
-    def prepare(connection: Any, _record: Any) -> None:
-        connection.execute(f"SET search_path = {SCHEMA}")
-        # A paused replica must not keep the others waiting for a lock that it holds.
-        connection.execute("SET idle_in_transaction_session_timeout = '8s'")
-        connection.execute("SET synchronous_commit = on")
+    def prepare(connection: Any, record: Any) -> None:
+        # A pooler makes up the process id, and hands the server's session on to other clients.
+        own = connection.execute("SELECT pg_backend_pid()").fetchone()[0]
+        record.info["pooled"] = own != connection.info.backend_pid
+        if record.info["pooled"]:
+            connection.prepare_threshold = None
+        else:
+            connection.execute(_settings("SET"))
         connection.commit()
 
+    @sa.event.listens_for(engine, "begin")
+    def prepare_transaction(connection: sa.Connection) -> None:
+        if connection.info["pooled"]:
+            connection.connection.execute(_settings("SET LOCAL"))
+
     return engine
+
+
+def _settings(verb: str) -> str:
+    return (
+        f"{verb} search_path = {SCHEMA}; {verb} synchronous_commit = on;"
+        # A paused replica must not keep the others waiting for a lock that it holds.
+        f" {verb} idle_in_transaction_session_timeout = '8s'"
+    )

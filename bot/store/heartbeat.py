@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from bot.store.engine import Backend
+from bot.store.engine import SCHEMA, Backend
 from bot.store.tables import replicas
 
 DEAD_AFTER = 8.0  # seconds without a heartbeat
@@ -60,7 +60,9 @@ class Replica:
         renew = insert.on_conflict_do_update(index_elements=["id"], set_={"beat_at": _STORE_CLOCK})
         alive = sa.select(replicas.c.id).where(replicas.c.beat_at > _STORE_CLOCK - DEAD_AFTER)
         with self._backend.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT").execute(renew)
+            connection.execution_options(
+                isolation_level="AUTOCOMMIT", schema_translate_map={None: SCHEMA}
+            ).execute(renew)
             live = set(connection.scalars(alive))
         if time.monotonic() - self._last_beat > _SURE_FOR:
             self._steady_since = time.monotonic()

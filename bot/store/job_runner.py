@@ -13,6 +13,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSPortableJSONSerializer
@@ -203,11 +204,18 @@ class JobRunner:
         try:
             strikes = self.retry(lambda: self._suspects.strikes(job, stored_at))
             self.retry(lambda: work(strikes))
+            return
+        except KeepsCrashing:
+            tell, reference = handlers.on_given_up, uuid4().hex[:8]
+            log.error(
+                "Giving up job %s, which keeps killing the process",
+                job,
+                extra={"reference": reference},
+            )
         except Exception as error:
-            reference = logs.report(error)
-            tell = handlers.on_given_up if isinstance(error, KeepsCrashing) else handlers.on_failure
-            self.retry(lambda: tell(task, reference))
-            raise JobFailed(reference) from None
+            tell, reference = handlers.on_failure, logs.report(error)
+        self.retry(lambda: tell(task, reference))
+        raise JobFailed(reference)
 
     def _require_finished(self, job: str, deadline: float) -> None:
         if time.monotonic() < deadline and self._queue.any_unfinished([job]):

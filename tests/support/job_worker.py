@@ -18,7 +18,7 @@ class Note:
     queue: ClassVar[str] = TURNS
     kind: ClassVar[str] = "Note"
     text: str
-    then: str = ""  # "wait", "raise", "try again" or "die"
+    then: str = ""  # "wait", "raise", "try again", "outage" or "die"
 
 
 class Worker:
@@ -46,6 +46,8 @@ class Worker:
             raise ValueError("a value from a row")
         elif task.then == "try again" and lines(self.log).count(task.text) < 3:
             raise TryAgain
+        elif task.then == "outage":
+            raise TryAgain(seconds=600)
         elif task.then == "die":
             os._exit(9)
 

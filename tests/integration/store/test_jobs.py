@@ -125,7 +125,9 @@ def _tables(tables, schema):
     return inspect(tables.connection).get_table_names(schema.rstrip(".") or None)
 
 
-def test_a_killed_job_runs_again_until_the_cap_and_then_frees_its_lane(tmp_path):
+@pytest.fixture
+def crashing(tmp_path):
+    """A store, the log of its jobs, and a way to start a process that runs them."""
     url, log = f"sqlite:///{tmp_path}/state.db", tmp_path / "log"
     command = [sys.executable, "-m", "tests.support.job_worker", url, str(log)]
 
@@ -134,11 +136,28 @@ def test_a_killed_job_runs_again_until_the_cap_and_then_frees_its_lane(tmp_path)
 
     with closing(Store(url)) as store:
         Worker(store, log).runner.stop(30)  # creates DBOS's tables
-        store.jobs.add(Job(Note("poison", "die"), "a", "1"), Job(Note("next"), "a", "2"))
-        for _run in range(2):
-            with process() as dying:
-                assert dying.wait(60) == 9
+        yield store, log, process
+
+
+def test_a_job_that_keeps_killing_the_process_is_given_up_and_frees_its_lane(crashing):
+    store, log, process = crashing
+    store.jobs.add(Job(Note("poison", "die"), "a", "1"), Job(Note("next"), "a", "2"))
+    for _run in range(4):
+        with process() as dying:
+            assert dying.wait(60) == 9
+    with process():
+        wait_until(lambda: status(store, "2") == "SUCCESS")
+    assert status(store, "1") == "ERROR"
+    assert lines(log) == [*["poison"] * 4, "gave up poison", "next"]
+
+
+def test_a_job_that_waits_out_an_outage_survives_many_deaths(crashing):
+    store, log, process = crashing
+    store.jobs.add(Job(Note("patient", "outage"), "a", "1"))
+    for run in range(1, 6):
         with process():
-            wait_until(lambda: status(store, "2") == "SUCCESS")
-        assert status(store, "1") == "MAX_RECOVERY_ATTEMPTS_EXCEEDED"
-    assert lines(log) == ["poison", "poison", "next"]
+            wait_until(lambda run=run: lines(log).count("patient") == run)
+            wait_until(
+                lambda: not (store.jobs.find(workflow_ids=["1"])[0].attributes or {}).get("strikes")
+            )
+    assert (status(store, "1"), set(lines(log))) == ("PENDING", {"patient"})

@@ -4,11 +4,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import Any, ClassVar, Protocol
 
 from bot.database.config import Limits
 from bot.database.dialects.interface.driver import Connection, in_batches
-from bot.database.dialects.interface.encoding import Encoding
+from bot.database.dialects.interface.encoding import Encoding, as_json
 from bot.database.effects import Verdict
 from bot.database.frame import Frame, Values, in_parts
 from bot.database.schema import Column, IndexDefinition, Names, Table, TableName, columns_of
@@ -120,18 +121,26 @@ class Writes(ABC):
         self._bound.append(value)
         return f"{_MARK}{len(self._bound) - 1}{_MARK}"
 
+    def bind_json(self, values: object) -> str:
+        """Binds values as JSON text, which is made when it is sent so that no copy is kept."""
+        return self.bind(partial(as_json, values))
+
+    def _value(self, number: str) -> object:
+        value = self._bound[int(number)]
+        return value() if isinstance(value, partial) else value
+
     def prepared(self, sql: str) -> tuple[Any, ...]:
         """Turns SQL with markers into the arguments for the driver's `execute`."""
         parts = sql.split(_MARK)
         if len(parts) == 1:
             return (sql,)
-        return self.with_placeholders(parts[::2]), tuple(self._bound[int(n)] for n in parts[1::2])
+        return self.with_placeholders(parts[::2]), tuple(map(self._value, parts[1::2]))
 
     def numbered(self, sql: str) -> tuple[str, list[object]]:
         """Turns SQL with markers into SQL with $1, $2 and so on, and their values."""
         head, *parts = sql.split(_MARK)
         text = head + "".join(f"${n}{part}" for n, part in enumerate(parts[1::2], 1))
-        return text, [self._bound[int(n)] for n in parts[::2]]
+        return text, list(map(self._value, parts[::2]))
 
     def with_placeholders(self, parts: list[str]) -> str:
         """Joins pieces of SQL with the driver's placeholders."""

@@ -8,7 +8,6 @@ from pymysql.constants import ER
 from pymysql.cursors import SSCursor
 
 from bot.database.dialects.interface.driver import Connection
-from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import DialectBasics, Writes
 from bot.database.dialects.mysql import odd_values
 from bot.database.dialects.mysql.children import Children
@@ -246,9 +245,8 @@ class MySQLWrites(Writes):
                 _("These rows hold text that is not valid Unicode, so they cannot be saved.")
             ) from None
 
-    def _bind_rows(self, value: object, columns: Sequence[Column], rows: Sequence[Values]) -> str:
-        """Binds a parameter that holds these rows, and notes whether they have odd values."""
-        marker = self.bind(value)
+    def _noting_odd(self, marker: str, columns: Sequence[Column], rows: Sequence[Values]) -> str:
+        """Notes whether the rows that a parameter holds have odd values, and returns its marker."""
         if leniency := odd_values.leniency_for(columns, rows):
             self._odd[marker] = leniency
         return marker
@@ -274,11 +272,11 @@ class MySQLWrites(Writes):
 
     def _bound_row(self, table: Table, row: Frame) -> Iterator[tuple[Column, str]]:
         for column, value in zip(columns_of(table, row.columns), row.rows[0], strict=True):
-            yield column, self._bind_rows(value, [column], [(value,)])
+            yield column, self._noting_odd(self.bind(value), [column], [(value,)])
 
     def _texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
-        marker = self._bind_rows(as_json(rows), columns, rows)
+        marker = self._noting_odd(self.bind_json(rows), columns, rows)
         kinds = (
             "LONGTEXT"  # marked text is longer than its column
             if marker in self._odd and odd_values.is_legacy_text(column)

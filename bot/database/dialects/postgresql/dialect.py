@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import psycopg
-from sqlalchemy import URL, Engine
+from sqlalchemy import URL, Engine, event
 from sqlglot.dialects.postgres import Postgres
 
 from bot.database.config import Limits
@@ -26,6 +26,7 @@ from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql import functions, streaming
+from bot.database.dialects.postgresql.connection import BoundedConnection
 from bot.database.dialects.postgresql.inspector import USER_TABLES, PostgreSQLInspector
 from bot.database.dialects.postgresql.meter import PostgreSQLMeter
 from bot.database.dialects.postgresql.undo_risks import PostgreSQLUndoRisks
@@ -113,9 +114,17 @@ class PostgreSQL(Dialect):
         arguments = {key: value for key, value in defaults.items() if key not in url.query}
         # Every rollback would throw prepared statements away again.
         fixed = {"prepare_threshold": None, "client_encoding": "utf8"}
-        return super().engine(
+        engine = super().engine(
             url, writes=writes, connect_args=arguments | fixed, use_native_hstore=False
         )
+
+        @event.listens_for(engine, "do_connect")
+        def connect(_dialect: Any, _record: Any, arguments: Any, options: Any) -> Connection:
+            connection = BoundedConnection.connect(*arguments, **options)
+            connection.row_bytes = connection.most_row_bytes = self.limits.change_row_bytes
+            return connection
+
+        return engine
 
     def configure(self, connection: Connection, *, writes: bool) -> None:
         """Sets nothing: behind a pooler, the session goes on to serve other clients."""

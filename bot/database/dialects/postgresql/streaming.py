@@ -15,10 +15,12 @@ from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader, PyFormat, Transformer
 
 from bot.database.dialects.interface.driver import Batch, Connection, RowStream
+from bot.database.dialects.interface.sizes import row_too_large
 from bot.database.dialects.postgresql import row_guard
 
 _INTEGERS = [postgres.types[name].oid for name in ("int2", "int4", "int8")]
 _NUMBERS = {*_INTEGERS, *(postgres.types[name].oid for name in ("numeric", "float4", "float8"))}
+_MAX_ERROR_BYTES = 4_000_000
 
 
 class _BoolLoader(Loader):
@@ -56,6 +58,7 @@ def stream(
     """Runs a query in chunked mode, and cancels it if the caller stops early."""
     wire, dumper = connection.pgconn, Transformer(connection)
     values = dumper.dump_sequence(parameters, [PyFormat.TEXT] * len(parameters))
+    usual, connection.row_bytes = connection.row_bytes, row_bytes
     try:
         columns = _describe(connection, sql, dumper.types)
         guarded = row_guard.guarded(sql, columns, row_bytes)
@@ -70,7 +73,9 @@ def stream(
         numeric = [columns.ftype(at) in _NUMBERS for at in range(columns.nfields)]
         yield RowStream(names, numeric, batches)
     finally:
-        _finish(connection)
+        connection.row_bytes = usual
+        if not connection.closed:
+            _finish(connection)
 
 
 def _describe(connection: Connection, sql: str, types: Sequence[int] | None) -> Any:
@@ -85,15 +90,22 @@ def _describe(connection: Connection, sql: str, types: Sequence[int] | None) -> 
 def _only_result(connection: Connection) -> Any:
     (result,) = connection.wait(generators.execute(connection.pgconn))
     if result.status == pq.ExecStatus.FATAL_ERROR:
-        raise errors.error_from_result(result)
+        raise _error(connection, result)
     return result
 
 
 def _results(connection: Connection) -> Iterator[Any]:
     while result := connection.wait(generators.fetch(connection.pgconn)):
         if result.status == pq.ExecStatus.FATAL_ERROR:
-            raise errors.error_from_result(result)
+            raise _error(connection, result)
         yield result
+
+
+def _error(connection: Connection, result: Any) -> Exception:
+    if len(result.error_message) > _MAX_ERROR_BYTES:  # it quotes a huge value
+        connection.pgconn.finish()  # which frees libpq's copies
+        return row_too_large(connection.row_bytes)
+    return errors.error_from_result(result)
 
 
 def _batches(connection: Connection, results: Iterator[Any]) -> Iterator[Batch]:

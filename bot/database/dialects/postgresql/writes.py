@@ -193,7 +193,7 @@ class PostgreSQLWrites(Writes):
     def _texts(self, rows: Sequence[Values]) -> str:
         """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
         columns = [list(map(itemgetter(n), rows)) for n in range(len(rows[0]))]
-        arrays = (f"json_array_elements_text({self.bind(as_json(c))}::json)" for c in columns)
+        arrays = (f"json_array_elements_text({self.bind_json(c)}::json)" for c in columns)
         names = ", ".join(f"c{n}" for n in range(len(columns)))
         # The planner takes a function for 100 rows, too many to use a small table's index.
         return f"(SELECT * FROM ROWS FROM ({', '.join(arrays)}) AS r({names}) LIMIT {len(rows)}) r"

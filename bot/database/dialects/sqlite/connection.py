@@ -1,6 +1,7 @@
 """A DB-API connection to SQLite whose work is done by `worker.py`, in another process."""
 
 import marshal
+import os
 import sqlite3
 import subprocess
 import sys
@@ -19,6 +20,8 @@ from bot.i18n import _
 
 _CLOSED = "Cannot operate on a closed database."  # SQLAlchemy reconnects after these words
 _CLOSE_SECONDS = 5
+# Has glibc return a large value's memory once it is freed, so that it no longer counts.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "4000000", "MALLOC_ARENA_MAX": "1"}
 
 
 class WorkerConnection:
@@ -40,6 +43,7 @@ class WorkerConnection:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env=os.environ | _MALLOC,
             start_new_session=True,  # a terminal's Ctrl-C is for the bot
         )
         try:

@@ -5,11 +5,13 @@ be ended and limited. This file imports only the standard library, so that it st
 `connection.py` is the other end of its pipes.
 """
 
+import _thread
 import faulthandler
 import marshal
 import math
 import os
 import re
+import select
 import signal
 import sqlite3
 import sys
@@ -23,6 +25,7 @@ AUTHORIZER = "authorizer"  # the name under which its calls are reported
 FUNCTIONS = ("regexp", "floor")  # those that SQLAlchemy adds to SQLite
 
 _GRACE_SECONDS = 0.25  # after the deadline, for SQLite to stop by itself
+_STACK_BYTES = 256 * 1024  # of a thread, which counts against the limit on memory
 _BATCH_ROWS, _BATCH_BYTES, _BATCH_CELLS = 2_000, 1_000_000, 50_000
 _READING = (
     sqlite3.SQLITE_SELECT,
@@ -59,13 +62,16 @@ class Worker:
 
     def __init__(self, answers: BufferedIOBase) -> None:
         self._answers = answers
-        self._parent = os.getppid()
+        self._busy = False
         self._deadline = math.inf
         self._row_bytes = 0
         self._results: dict[int, Iterator[Row]] = {}
         self._met_raw_text = False
 
     def serve(self, requests: BufferedIOBase) -> None:
+        _thread.stack_size(_STACK_BYTES)
+        if hasattr(select, "poll"):
+            _thread.start_new_thread(self._die_with_the_bot, (requests,))
         while True:
             send(self._answers, self._answer(*receive(requests)))  # type: ignore[arg-type]
 
@@ -133,6 +139,7 @@ class Worker:
             _limit_memory(memory)
         if seconds is not None:  # its timer needs no GIL, which a slow REGEXP would hold
             faulthandler.dump_traceback_later(max(seconds, 0) + _GRACE_SECONDS, exit=True)
+        self._busy = True
         try:
             return ANSWER, getattr(self, method)(*arguments), self._connection.total_changes
         except _RowTooLarge:
@@ -142,10 +149,19 @@ class Worker:
         except (sqlite3.Error, OverflowError, ValueError) as error:
             return ERROR, type(error).__name__, str(error), getattr(error, "sqlite_errorcode", 0)
         finally:
+            self._busy = False
             faulthandler.cancel_dump_traceback_later()
 
+    def _die_with_the_bot(self, requests: BufferedIOBase) -> None:
+        """Ends a statement, and frees its locks, as soon as nobody waits for it."""
+        hangup = select.poll()
+        hangup.register(requests, select.POLLHUP)
+        hangup.poll()
+        if self._busy:
+            os._exit(0)
+
     def _should_stop(self) -> bool:
-        return time.monotonic() > self._deadline or os.getppid() != self._parent
+        return time.monotonic() > self._deadline
 
     def _report(self, name: str, arguments: Row) -> None:
         send(self._answers, (CALL, name, arguments), flush=False)

@@ -5,7 +5,6 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import chain, groupby
 
-from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.sqlite import raw_text
 from bot.database.dialects.sqlite.encoding import SQLiteEncoding, affinity, fits_json
@@ -72,10 +71,10 @@ class SQLiteWrites(Writes):
             tuples = ", ".join(f"({', '.join(map(bind, row))})" for row in rows)
             return f"(SELECT {items} FROM (VALUES {tuples}))"
         if len(columns) == 1:
-            values = as_json(list(chain.from_iterable(rows)))
-            return f"(SELECT +value AS c0 FROM json_each({self.bind(values)}))"
+            values = list(chain.from_iterable(rows))
+            return f"(SELECT +value AS c0 FROM json_each({self.bind_json(values)}))"
         items = ", ".join(f"json_extract(value, '$[{n}]') AS c{n}" for n in places)
-        return f"(SELECT {items} FROM json_each({self.bind(as_json(rows))}))"
+        return f"(SELECT {items} FROM json_each({self.bind_json(rows)}))"
 
     def other_indexes(self, table: Table) -> list[IndexDefinition]:
         found = self.run(_OTHER_INDEXES.format(self.bind(table.id.name)))[1]
