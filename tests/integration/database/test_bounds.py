@@ -201,3 +201,25 @@ def test_a_person_gets_a_few_places_and_others_still_get_one(shop):
                 held.enter_context(gate.share_of(refused))
     with gate.share_of("a"):
         pass
+
+
+@pytest.mark.engines("mysql")
+@pytest.mark.parametrize(
+    "settings", ["c = c + 1000", "a = 5, b = 'same', c = a % 2, d = NULL, e = NULL"]
+)
+def test_keyless_rows_are_undone_in_a_few_statements(database, settings):
+    rows = (
+        f"({n}, '王{n}{'y' * 4_000}', {n}.5, x'00ff{n % 10}0', {n % 2 or 'NULL'})"
+        for n in range(300)
+    )
+    database.run(
+        "CREATE TABLE k (a INT, b TEXT, c DECIMAL(9, 2), d VARBINARY(9), e BIT(4))",
+        f"INSERT INTO k VALUES {', '.join(rows)}",
+    )
+
+    def updates():
+        return sum(int(n) for _name, n in database.rows("SHOW GLOBAL STATUS LIKE 'Com_update%'"))
+
+    before = updates()
+    round_trip(database, f"UPDATE k SET {settings} WHERE a >= 0")
+    assert updates() - before < 20

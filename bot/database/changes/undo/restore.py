@@ -90,7 +90,8 @@ def _restore_duplicates(
 ) -> None:
     """Writes rows that have neither a key nor a locator.
 
-    Rows whose duplicates all get the same change are written together, and the others one by one.
+    Rows whose duplicates all get the same change are written together, and the others one
+    distinct row at a time.
     """
     pairs = Counter(zip_longest(rows.rows, values.rows if values else ()))
     duplicates = Counter(workspace.duplicate_rows(table, rows).rows)
@@ -103,8 +104,16 @@ def _restore_duplicates(
     if alike and workspace.writes.change_all_duplicates(table, *frames(alike)):
         for pair in alike:
             del pairs[pair]
-    for pair, count in pairs.items():
-        workspace.writes.change_duplicates(table, *frames([pair]), count)
+    groups: dict[Values, list[tuple[Values, Values]]] = {}
+    for pair in pairs:
+        groups.setdefault(pair[0], []).append(pair)
+    for group in groups.values():
+        row, new = frames(group[:1])
+        if values and len(group) > 1:
+            each = Frame(values.columns, [pair[1] for pair in group for _n in range(pairs[pair])])
+            workspace.writes.spread_over_duplicates(table, row, each)
+        else:
+            workspace.writes.change_duplicates(table, row, new, pairs[group[0]])
 
 
 def _keys(workspace: Workspace, table: Table, rows: Frame) -> Frame:

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
@@ -326,6 +327,11 @@ class Writes(ABC):
         Only an engine without a locator needs it.
         """
         raise NotImplementedError
+
+    def spread_over_duplicates(self, table: Table, row: Frame, values: Frame) -> None:
+        """Updates one duplicate of the row to each row of `values`."""
+        for new, count in Counter(values.rows).items():
+            self.change_duplicates(table, row, Frame(values.columns, [new]), count)
 
     def exact_columns(self, table: Table, names: Names) -> list[str]:
         """Returns SQL for the exact form of each named column of `t`."""

@@ -13,6 +13,7 @@ from bot.database.dialects.mysql import odd_values
 from bot.database.dialects.mysql.children import Children
 from bot.database.dialects.mysql.encoding import INSTANT, MySQLEncoding, templates_for
 from bot.database.dialects.mysql.odd_values import Leniency
+from bot.database.dialects.mysql.sessions import is_mariadb
 from bot.database.errors import Drifted, Refused
 from bot.database.frame import Frame, Values
 from bot.database.schema import Column, Names, Table, TableName, columns_of
@@ -155,26 +156,23 @@ class MySQLWrites(Writes):
                 self._change_by_scan(table, f"DELETE t FROM {self.name(table)} t WHERE {test}")
             return True
         both, width = rows.beside(values), len(rows.columns)
-        if len(list(self.batches(both.rows))) > 1:
+        batches = list(self.batches(both.rows))
+        if len(batches) > 1 and not set(rows.rows).isdisjoint(both.pick(rows.columns)):
             return False  # a later batch could take what an earlier one wrote for its own rows
         columns = columns_of(table, both.columns)
-        items = self._read_list(columns)
-        given = _digest([f"c{n}" for n in range(width)])
-        # The LIMIT makes the server materialise this subquery, and so index it.
-        source = f"SELECT {given} AS d, {items} FROM {self._texts(columns, both.rows)}"
-        self._change_by_scan(
-            table,
-            f"UPDATE {self.name(table)} t STRAIGHT_JOIN ({source} LIMIT {len(both.rows)}) j"
-            f" ON j.d = {_digest(self.exact_columns(table, rows.columns))}"
-            f" SET {self.set_list(values.columns, width, 't')}",
-        )
+        items = f"{_digest([f'c{n}' for n in range(width)])} AS d, {self._read_list(columns)}"
+        for batch in batches:
+            # The LIMIT makes the server materialise this subquery, and so index it.
+            source = f"SELECT {items} FROM {self._counted_texts(columns, batch)} LIMIT {len(batch)}"
+            self._change_by_scan(
+                table,
+                f"UPDATE {self.name(table)} t STRAIGHT_JOIN ({source}) j"
+                f" ON j.d = {_digest(self.exact_columns(table, rows.columns))}"
+                f" SET {self.set_list(values.columns, width, 't')}",
+            )
         return True
 
     def change_duplicates(self, table: Table, row: Frame, values: Frame | None, count: int) -> None:
-        where = " AND ".join(
-            f"{_bytes(self.encoding.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
-            for column, value in self._bound_row(table, row)
-        )
         head = f"DELETE FROM {self.name(table)}"
         if values:
             settings = ", ".join(
@@ -182,7 +180,31 @@ class MySQLWrites(Writes):
                 for column, value in self._bound_row(table, values)
             )
             head = f"UPDATE {self.name(table)} SET {settings}"
-        self._change_by_scan(table, f"{head} WHERE {where} LIMIT {count}")
+        self._change_by_scan(table, f"{head} WHERE {self._equals(table, row)} LIMIT {count}")
+
+    def spread_over_duplicates(self, table: Table, row: Frame, values: Frame) -> None:
+        """Takes one scan: a variable counts the rows, and picks each one's values from lists."""
+        columns = columns_of(table, values.columns)
+        for batch in self.batches(values.rows):
+            lists = (
+                self._read(column, f"ELT(@og_n, {self._bound_list([column] * len(batch), each)})")
+                for column, each in zip(columns, zip(*batch, strict=True), strict=True)
+            )
+            first, *others = lists
+            picked = [f"IF(@og_n := @og_n + 1, {first}, NULL)", *others]
+            settings = ", ".join(
+                f"{self.ref('', name)} = {sql}"
+                for name, sql in zip(values.columns, picked, strict=True)
+            )
+            where = f"{self._equals(table, row)} LIMIT {len(batch)}"
+            self.run("SET @og_n = 0")
+            self._change_by_scan(table, f"UPDATE {self.name(table)} SET {settings} WHERE {where}")
+
+    def _equals(self, table: Table, row: Frame) -> str:
+        return " AND ".join(
+            f"{_bytes(self.encoding.exact(column, self.ref('', column.name)))} <=> {_bytes(value)}"
+            for column, value in self._bound_row(table, row)
+        )
 
     def _change_by_scan(self, table: Table, sql: str) -> None:
         """Runs a write that prints every row of the table, where a warning must not be an error."""
@@ -273,6 +295,20 @@ class MySQLWrites(Writes):
     def _bound_row(self, table: Table, row: Frame) -> Iterator[tuple[Column, str]]:
         for column, value in zip(columns_of(table, row.columns), row.rows[0], strict=True):
             yield column, self._noting_odd(self.bind(value), [column], [(value,)])
+
+    def _bound_list(self, columns: Sequence[Column], values: Values) -> str:
+        """Binds each value as text, and joins the markers with commas."""
+        return ", ".join(
+            self._noting_odd(self.bind(None if value is None else str(value)), [column], [(value,)])
+            for column, value in zip(columns, values, strict=True)
+        )
+
+    def _counted_texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
+        """Does what `_texts` does. MySQL takes any JSON_TABLE for two rows, not worth an index."""
+        if is_mariadb(self.connection):
+            return self._texts(columns, rows)
+        listed = ", ".join(f"ROW({self._bound_list(columns, row)})" for row in rows)
+        return f"(VALUES {listed}) r ({', '.join(f'c{n}' for n in range(len(columns)))})"
 
     def _texts(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         """Returns a FROM item that holds the rows as text, in columns c0, c1..."""
