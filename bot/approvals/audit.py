@@ -29,6 +29,7 @@ class Kind(StrEnum):
     REHEARSED = "rehearsed"  # run and rolled back; it names no change if that has no card yet
     REVISED = "revised"  # a rehearsal's rows took the place of the card's forecast
     APPROVED = "approved"  # one approval; by the policy when `person` is None
+    LAPSED = "lapsed"  # an approval was dropped, since its giver may no longer approve
     REMINDED = "reminded"
     APPLIED = "applied"
     FAILED = "failed"
@@ -76,7 +77,9 @@ def event_about(
     if person:
         rest |= {"person": person.id, "name": person.name}
     if request:
-        rest |= {"conversation": request.conversation, "link": request.link, "words": request.words}
+        earlier = (f"{quote.name}: {quote.words}" for quote in request.earlier)
+        words = "\n".join([*earlier, request.words])
+        rest |= {"conversation": request.conversation, "link": request.link, "words": words}
     return Event(kind, at, **rest)
 
 

@@ -19,6 +19,19 @@ class Person:
 
 
 @dataclass(frozen=True)
+class Quote:
+    """The start of what a person wrote."""
+
+    user: str
+    name: str
+    words: str
+
+    @property
+    def person(self) -> Person:
+        return Person(self.user, self.name)
+
+
+@dataclass(frozen=True)
 class Request:
     """One message from a person. Handling the same `id` again repeats nothing."""
 
@@ -30,6 +43,11 @@ class Request:
     link: str | None = None  # to the thread
     private: bool = False  # in a conversation that only this person reads
     channel: str | None = None  # conversations of one channel have the same readers
+    earlier: tuple[Quote, ...] = ()  # the messages that led up to this one, for a change
+
+    def without_words(self) -> "Request":
+        earlier = tuple(replace(quote, words="") for quote in self.earlier)
+        return replace(self, words="", earlier=earlier)
 
 
 class State(StrEnum):
@@ -106,6 +124,7 @@ class Change:
     from_model: bool = False  # proposed by the model, or replacing one that was
     token: str = ""  # of its identity and content; see `tokens.py`
     revision: int = 0  # how often its content has been replaced
+    preceding: tuple[Effect, ...] = ()  # the totals of the same message's earlier changes
 
     @property
     def automatic(self) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from bot.approvals.change import Change, Person, Request, State
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.policy.current import CurrentPolicy
+from bot.approvals.queries import ChangeQueries
 from bot.approvals.rehearsals import Rehearsals
 from bot.approvals.tokens import with_content
 from bot.clock import Clock
-from bot.database.effects import Action, Preview
+from bot.database.effects import Action, Effect, Preview
 from bot.database.gate import Gate
 from bot.i18n import speaking
 
@@ -32,19 +33,22 @@ class Drafts:
         policy: CurrentPolicy,
         checks: PolicyChecks,
         rehearsals: Rehearsals,
+        queries: ChangeQueries,
         clock: Clock,
     ) -> None:
         self._gate = gate
         self._policy = policy
         self._checks = checks
         self._rehearsals = rehearsals
+        self._queries = queries
         self._clock = clock
 
     def of_statements(
         self, request: Request, statements: Sequence[str], action: Action | None
     ) -> Draft:
-        self._policy.latest()
-        return self._draft(request, self._gate.preview(statements, action))
+        counts_rows = self._policy.latest().counts_rows
+        preceding = self._queries.effects_so_far(request) if counts_rows else ()
+        return self._draft(request, self._gate.preview(statements, action), preceding)
 
     def of_undo(self, request: Request, change_id: int, images: bytes) -> Draft:
         self._policy.latest()
@@ -65,13 +69,20 @@ class Drafts:
         forecast = Preview(change.summary, plan)
         with speaking(change.request.person.locale):  # the card's language
             found = self._rehearsals.run(forecast, change.request, person, change.id)
-            needed = self._checks.requirement(found.summary, change.request.person)
-        revised = replace(with_content(change, found.summary), requirement=needed.by_people())
-        return Draft(revised, found.plan)
+            revised = with_content(change, found.summary)
+            needed = self._checks.requirement_of(revised).by_people()
+        return Draft(replace(revised, requirement=needed), found.plan)
 
-    def _draft(self, request: Request, preview: Preview, editor: Person | None = None) -> Draft:
+    def _draft(
+        self,
+        request: Request,
+        preview: Preview,
+        preceding: tuple[Effect, ...] = (),
+        editor: Person | None = None,
+    ) -> Draft:
         preview = self._rehearsals.before_card(preview, request, editor or request.person)
         now = self._clock()
+        earlier_authors = (quote.user for quote in request.earlier)
         change = Change(
             id=0,
             state=State.PENDING,
@@ -79,16 +90,17 @@ class Drafts:
             request=request,
             reason="",
             summary=preview.summary,
-            authors=(request.person.id,),
-            requirement=self._checks.requirement(preview.summary, request.person),
+            authors=tuple(dict.fromkeys([request.person.id, *earlier_authors])),
+            requirement=self._checks.requirement(preview.summary, request.person, preceding),
+            preceding=preceding,
             created_at=now,
-            expires_at=now + self._policy.require().expire_after,
+            expires_at=now + self._policy.for_changes().expire_after,
         )
         return Draft(change, preview.plan)
 
     def _successor(self, change: Change, preview: Preview, editor: Person | None) -> Draft:
         """Drafts the replacement of a stale or edited change, with its authors but no approvals."""
-        draft = self._draft(change.request, preview, editor)
+        draft = self._draft(change.request, preview, change.preceding, editor)
         needed = draft.change.requirement
         return draft.with_fields(
             requirement=needed if change.automatic else needed.by_people(),

@@ -1,17 +1,22 @@
 """Finding changes. Nothing here alters one."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 from itertools import islice
 
-from bot.approvals.change import Change, Person, State, no_such_change
+from bot.approvals.change import Change, Person, Request, State, no_such_change
 from bot.approvals.policy.checks import among
 from bot.approvals.transaction import load_change
+from bot.database.effects import Effect
 from bot.store.store import Store
 
 _PAGE = 100
 # Caps a search, so that a person who may approve nothing does not make it read every change.
 _MAX_PAGES = 20
+_CLOCK_SKEW = timedelta(minutes=1)  # between replicas
+_MAY_HAVE_EFFECT = (State.PENDING, State.APPROVED, State.APPLIED, State.UNKNOWN)
 
 
 class ChangeQueries:
@@ -46,6 +51,18 @@ class ChangeQueries:
     def in_conversation(self, conversation: str, limit: int) -> list[Change]:
         return self._newest(limit, conversation=conversation)
 
+    def effects_so_far(self, request: Request) -> tuple[Effect, ...]:
+        """The totals of the message's changes that have run, or still may."""
+        totals: Counter[Effect] = Counter()
+        for change in self._all(page=10, conversation=request.conversation):
+            if change.created_at < request.sent_at - _CLOCK_SKEW:
+                break
+            if change.request.id == request.id and change.state in _MAY_HAVE_EFFECT:
+                for e in change.summary.effects:
+                    kind = Effect(e.table, e.action, 0, (), (), (), e.cascade, 0, e.ancestors)
+                    totals[kind] += e.count
+        return tuple(replace(kind, count=count) for kind, count in totals.items())
+
     def recently_decided(self, person: Person, limit: int) -> list[Change]:
         """The latest decisions on what this person asked for, or could have decided."""
         with self._store.reading() as tables:
@@ -75,13 +92,17 @@ class ChangeQueries:
         return among(person, change.requirement.approvers)
 
     def _in_state(self, state: State) -> Iterator[Change]:
+        changes = self._all(_PAGE, state=state.value, database=self._database)
+        return islice(changes, _PAGE * _MAX_PAGES)
+
+    def _all(self, page: int, **equal: str) -> Iterator[Change]:
         before = None
-        for _page in range(_MAX_PAGES):
-            page = self._newest(_PAGE, before, state=state.value, database=self._database)
-            yield from page
-            if len(page) < _PAGE:
+        while True:
+            found = self._newest(page, before, **equal)
+            yield from found
+            if len(found) < page:
                 return
-            before = page[-1].id
+            before = found[-1].id
 
     def _newest(self, limit: int, before: int | None = None, **equal: str) -> list[Change]:
         with self._store.reading() as tables:

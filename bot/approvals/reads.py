@@ -171,9 +171,10 @@ def _without_details(change: Change, tables: set[str]) -> Change:
     effects = tuple(e for e in without_rows(change).summary.effects if e.table in tables)
     return replace(
         change,
-        request=replace(change.request, words=""),
+        request=change.request.without_words(),
         reason="",
         summary=Summary((), effects),
         outcome=change.outcome and replace(change.outcome, note=None, new_keys=(), side_effects=()),
         moved=None,
+        preceding=(),
     )

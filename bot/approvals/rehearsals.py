@@ -31,7 +31,7 @@ class Rehearsals:
 
     def before_card(self, preview: Preview, request: Request, person: Person) -> Preview:
         """Rehearses a new change that needs it, if the policy or the operator has consented."""
-        summary, mode = preview.summary, self._policy.require().rehearse
+        summary, mode = preview.summary, self._policy.for_changes().rehearse
         if mode == "never" and summary.undo_needs_rehearsal and not summary.needs_rehearsal:
             words = _("This cannot be undone: an undo needs a rehearsal, which the policy forbids.")
             summary = replace(summary, warnings=(*summary.warnings, words), undoable=False)

@@ -3,7 +3,7 @@
 `Workflow` carries out what follows the step, such as applying an approved change.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -101,12 +101,18 @@ class ChangeService:
         at: datetime | None = None,
         *,
         token: str | None = None,
+        lapsed: Collection[str] = (),
     ) -> Change:
-        """Counts one approval, given `at` or now. With enough of them the change is approved."""
+        """Counts one approval, given `at` or now. With enough of them the change is approved.
+
+        `lapsed` are earlier approvers who may no longer approve, and whose approvals are dropped.
+        """
         approval = Approval(person, at or self._changes.clock())
         with self._acting(change_id, person, token, at=approval.at) as (transaction, change):
             repeated = any(given.person.id == person.id for given in change.approvals)
             if change.state is State.PENDING or not repeated:
+                self._policy.check_may("approve", change, person)
+                change = _without_approvals(transaction, change, lapsed)
                 change = self._count_approval(transaction, change, approval, repeated)
         return change
 
@@ -224,6 +230,7 @@ class ChangeService:
         self, act: str, change_id: int, person: Person, token: str | None = None
     ) -> Change:
         """Checks permission early, without the write lock. The action itself checks again."""
+        self._policy.reload()
         with self._changes.reading() as tables:
             row = tables.changes.get(change_id)
         try:
@@ -234,6 +241,9 @@ class ChangeService:
             raise
         return change
 
+    def approvers_of(self, change: Change) -> tuple[str, ...]:
+        return self._policy.current_or_stored_requirement(change).approvers
+
     def record_denial(self, change_id: int, person: Person, why: str) -> None:
         with self._changes.writing() as transaction:
             if row := transaction.tables.changes.get(change_id):
@@ -243,12 +253,11 @@ class ChangeService:
         self, transaction: ChangeTransaction, change: Change, approval: Approval, repeated: bool
     ) -> Change:
         person = approval.person
-        self._policy.check_may("approve", change, person)
         row = transaction.tables.changes.get(change.id)
         if not (row and row.shown):
             raise Denied(_("The card of change {id} has not been shown.").format(id=change.id))
         try:
-            needed = self._policy.requirement(change.summary, change.request.person)
+            needed = self._policy.requirement_of(change)
         except Refused as refusal:
             raise Denied(str(refusal)) from refusal
         change = replace(change, requirement=needed.by_people())
@@ -275,6 +284,7 @@ class ChangeService:
         any_content: bool = False,
     ) -> Iterator[tuple[ChangeTransaction, Change]]:
         """Yields the change as it stands, with no other writer running. A denial is audited."""
+        self._policy.reload()
         with self._changes.writing() as transaction:
             try:
                 row = transaction.tables.changes.get(change_id)
@@ -318,6 +328,17 @@ class ChangeService:
                 return load_change(known)
             check_not_restored_since(transaction.tables, request)
             return transaction.add(draft.change, key, self._database, draft.plan, request.person)
+
+
+def _without_approvals(
+    transaction: ChangeTransaction, change: Change, lapsed: Collection[str]
+) -> Change:
+    for approval in change.approvals:
+        if approval.person.id in lapsed:
+            kept = tuple(other for other in change.approvals if other is not approval)
+            change = transaction.save(replace(change, approvals=kept))
+            transaction.record(change, Kind.LAPSED, approval.person)
+    return change
 
 
 def _closed_by(change: Change, state: State, person: Person) -> bool:

@@ -49,13 +49,13 @@ class Assistant:
             if turn := session.find(request.id) or self._begin(session, request, surface):
                 self._continue_turn(session, turn, request, surface, writes=True)
 
-    def record_outcome(self, change: Change, surface: Surface) -> None:
+    def record_outcome(self, change: Change, surface: Surface, may_go_on: bool = True) -> None:
         """Tells the session of a closed change. The model may then go on for its requester."""
         turn_id = outcome_id(change)
         with self._sessions.open(change.request.conversation) as session:
             if change.state.open or any(turn_id in turn.outcomes for turn in session.turns):
                 return
-            follow_up = self._prompts is not None and turn_input.wants_follow_up(change)
+            follow_up = may_go_on and bool(self._prompts) and turn_input.wants_follow_up(change)
             turn = session.find(turn_id) or session.begin(turn_input.of_outcome(change, follow_up))
             writes = change.state is not State.REJECTED
             self._continue_turn(session, turn, change.request, surface, writes)

@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from bot.approvals.change import Quote
 from bot.assistant.models.messages import Message, Output, Said, Step, to_json
 from bot.assistant.tools import results
 
@@ -19,6 +20,7 @@ class TurnInput:
     final: bool = False  # True: it is added to the history, but the model is not called
     gist: str = ""  # sent in place of the whole turn if that is withheld
     outcomes: tuple[str, ...] = ()  # as in Results
+    quote: Quote | None = None  # of a message to the model
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ class Loop:
             self.session.save(self._run(last) if isinstance(last, Step) else self._next(deadline))
 
     def _run(self, step: Step) -> Results:
-        runner = SqlRunner(self.approvals, self.request, self.surface, self.session.changes())
+        known, turns = self.session.changes(), self.session.turns
+        runner = SqlRunner(self.approvals, self.request, self.surface, known, turns)
         dispatcher = ToolDispatcher(
             runner, self.gate, self.approvals.reads, self.prompt.orders, self.writes
         )

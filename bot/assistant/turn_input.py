@@ -7,13 +7,14 @@ a person or a row can hold the marker's first character.
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from bot.approvals.change import Change, Person, Request, State
+from bot.approvals.change import Change, Person, Quote, Request, State
 from bot.assistant.history import TurnInput
 from bot.assistant.models.messages import Json
 from bot.assistant.tools import results
 
 MARKER = f"{results.MARK}OrderGate⟧"
 
+_QUOTED = 1_000  # characters
 _ADVICE = {
     State.APPLIED: "Confirm in a few words, and carry on only if more was asked for.",
     State.FAILED: "Nothing was changed. Say why.",
@@ -24,7 +25,9 @@ _ADVICE = {
 
 def of_message(request: Request) -> TurnInput:
     head = f"{_name(request.person)} wrote at {_local(request.sent_at, request.person)}:"
-    return TurnInput(request.id, results.unmarked("\n> ".join([head, *request.words.splitlines()])))
+    text = results.unmarked("\n> ".join([head, *request.words.splitlines()]))
+    quote = Quote(request.person.id, request.person.name, request.words[:_QUOTED])
+    return TurnInput(request.id, text, quote=quote)
 
 
 def of_typed_sql(request: Request, result: Json, outcomes: list[str]) -> TurnInput:

@@ -24,4 +24,5 @@ class Exposure:
     mask: tuple[str, ...] = ()  # "table.column" or "schema.table.column"
     unmask: tuple[str, ...] = ()  # columns that their name alone would mask
     functions: tuple[str, ...] = ()  # the user's own functions that statements may call
+    ruled: tuple[str, ...] = ()  # the tables that rules name
     reserved_schemas: tuple[str, ...] = ("ordergate", "ordergate_jobs")  # our store on PostgreSQL

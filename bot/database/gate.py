@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from bot.database.catalog.catalog import Catalog, Schema
 from bot.database.catalog.masks import mentions
+from bot.database.catalog.renames import RenameGuard
 from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.grants import advise
 from bot.database.effects import Action, Preview, Receipt, Verdict
@@ -45,14 +46,15 @@ class Gate:
     ) -> None:
         self._connections = connections = Connections(url, write_url, limits)
         self._dialect = dialect = connections.dialect
-        self._parts = _Parts(connections, exposure)
+        self._renames = RenameGuard()
+        self._parts = _Parts(connections, exposure, self._renames)
         self.identity = hashlib.sha256(dialect.address(connections.url).encode()).hexdigest()[:32]
         self.label = dialect.label(connections.url)
         self.dialect_advice = dialect.advice
 
     def expose(self, exposure: Exposure) -> None:
         """Replaces the exposure for all later calls."""
-        self._parts = _Parts(self._connections, exposure)
+        self._parts = _Parts(self._connections, exposure, self._renames)
 
     def check(self) -> None:
         """Checks that both logins reach the same database, and that reads cannot write."""
@@ -179,9 +181,9 @@ class Gate:
 class _Parts:
     """Holds the objects that depend on the exposure, so that one assignment replaces them all."""
 
-    def __init__(self, connections: Connections, exposure: Exposure) -> None:
+    def __init__(self, connections: Connections, exposure: Exposure, renames: RenameGuard) -> None:
         self._connections = connections
-        self.catalog = Catalog(connections.dialect, exposure)
+        self.catalog = Catalog(connections.dialect, exposure, renames)
         self.vetter = Vetter(connections.dialect, exposure)
         self.reader = Reader(connections, self.catalog, self.vetter)
         self.names: tuple[str, ...] = ()

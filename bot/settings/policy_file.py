@@ -47,12 +47,35 @@ def policy_text(path: Path) -> str:
 
 
 def parse_policy(text: str) -> Policy:
+    if not text.strip():
+        raise BadPolicy({"": _("The file is empty. For no policy, unset ORDERGATE_POLICY.")})
     try:
         return _File.model_validate(tomllib.loads(text)).policy()
     except tomllib.TOMLDecodeError as error:
         raise BadPolicy({"": _("This is not TOML: {reason}.").format(reason=error)}) from None
     except ValidationError as invalid:
         raise BadPolicy({_key(error): _advice(error) for error in invalid.errors()}) from None
+
+
+def tightened(policy: Policy, text: str) -> Policy:
+    """The policy, also hiding and masking what a file with a mistake in it asks for."""
+    try:
+        asked = _Visibility.model_validate(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, ValidationError):
+        return policy
+    old = policy.exposure
+    exposure = replace(
+        old,
+        hide=tuple(dict.fromkeys([*old.hide, *asked.hide])),
+        mask=tuple(dict.fromkeys([*old.mask, *asked.mask])),
+        unmask=tuple(name for name in old.unmask if name in asked.unmask),
+        expose=old.expose if not asked.expose else _common(old.expose, asked.expose),
+    )
+    return replace(policy, exposure=exposure)
+
+
+def _common(old: tuple[str, ...] | None, new: list[str]) -> tuple[str, ...]:
+    return tuple(name for name in new if old is None or name in old)
 
 
 def fit_to_database(policy: Policy, resolve: Resolve) -> Policy:
@@ -166,6 +189,16 @@ class _Rule(_Strict):
         )
 
 
+class _Visibility(BaseModel):
+    """The keys that decide what can be read, with no check of the others."""
+
+    model_config = ConfigDict(defer_build=True)
+    hide: list[_Name] = []
+    expose: list[_Name] = []
+    mask: list[_Name] = []
+    unmask: list[_Name] = []
+
+
 class _File(_Strict):
     hide: list[_Name] = []
     expose: Annotated[list[_Name], _Filled] = []
@@ -186,8 +219,9 @@ class _File(_Strict):
 
     def policy(self) -> Policy:
         lists = {key: tuple(getattr(self, key)) for key in ("hide", "mask", "unmask", "functions")}
+        ruled = tuple(table for rule in self.rule for table in rule.tables)
         return Policy(
-            exposure=Exposure(expose=tuple(self.expose) or None, **lists),
+            exposure=Exposure(expose=tuple(self.expose) or None, ruled=ruled, **lists),
             rules=tuple(rule.rule() for rule in self.rule),
             **self.model_dump(exclude={"expose", "rule", *lists}),
         )

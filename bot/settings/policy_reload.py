@@ -1,38 +1,66 @@
 """The policy as its file stands now, so that a deny rule or a mask needs no restart."""
 
+import logging
 import time
-from functools import lru_cache
 from pathlib import Path
 
+from bot.approvals.policy.current import Loaded
 from bot.approvals.policy.model import Policy
-from bot.database.errors import Refused
+from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
 from bot.i18n import _
 from bot.settings.checks import with_settings
-from bot.settings.policy_file import BadPolicy, fit_to_database, parse_policy, policy_text
+from bot.settings.policy_file import (
+    BadPolicy,
+    fit_to_database,
+    parse_policy,
+    policy_text,
+    tightened,
+)
 from bot.settings.variables import Settings
 
-# How long the text must stay unchanged before it is used. A file that is being saved is empty for a
-# moment, and an empty policy hides nothing.
+log = logging.getLogger(__name__)
+
+# How long the text must stay unchanged before it is used, since a file is saved in parts.
 _SAVING_SECONDS = 0.25
 
 
 class PolicyReloader:
     def __init__(self, file: Path, settings: Settings, gate: Gate) -> None:
         self._file, self._settings, self._gate = file, settings, gate
-        self._text = policy_text(file)
-        self._loaded = lru_cache(maxsize=1)(self._load)
-        self._loaded(self._text)  # loads it now, while the database is known to be reachable
+        self._good_text = self._text = policy_text(file)
+        self._good = self._strictest = self._load(self._text)
+        self._problems: dict[str, str] = {}
 
-    def __call__(self) -> Policy:
+    def __call__(self) -> Loaded:
         try:
             if (text := policy_text(self._file)) != self._text:
                 self._text = self._once_saved(text)
-            return self._loaded(self._text)
+            if self._text != self._good_text:
+                _require_whole(self._text, self._good_text)
+                self._good, self._good_text = self._load(self._text), self._text
+        except Unavailable as error:
+            return self._tightened(), error
         except BadPolicy as error:
+            self._report(error.problems)
             # The details stay out: they may name a hidden table, and this goes to the asker.
             words = _("No change can run until the policy file is fixed. Run `ordergate doctor`.")
-            raise Refused(words) from error
+            return self._tightened(), Refused(words)
+        self._report({})
+        self._strictest = self._good
+        return self._good, None
+
+    def _tightened(self) -> Policy:
+        self._strictest = tightened(self._strictest, self._text)
+        return self._strictest
+
+    def _report(self, problems: dict[str, str]) -> None:
+        if problems and problems != self._problems:
+            found = " ".join(f"{key}: {text}".removeprefix(": ") for key, text in problems.items())
+            log.error("No change can run until the policy file is fixed. %s", found)
+        elif self._problems and not problems:
+            log.info("The policy file is in force again")
+        self._problems = problems
 
     def _once_saved(self, text: str) -> str:
         while True:
@@ -44,3 +72,13 @@ class PolicyReloader:
     def _load(self, text: str) -> Policy:
         policy = with_settings(parse_policy(text), self._settings)
         return fit_to_database(policy, self._gate.resolve)
+
+
+def _require_whole(text: str, previous: str) -> None:
+    """Refuses the start of the previous text, if it ends inside a line or before the first key."""
+    if not previous.startswith(text):
+        return
+    rest = previous[len(text) :]
+    inside_line = not text.endswith("\n") and bool(rest.partition("\n")[0].strip()) and "\n" in rest
+    if inside_line or parse_policy(text) == Policy() != parse_policy(previous):
+        raise BadPolicy({"": _("The file seems to be cut short. Save all of it again.")})

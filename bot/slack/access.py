@@ -1,5 +1,6 @@
 """Who may use the bot, and where."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +54,11 @@ class Access:
             refusal = self._person_refusal(sender, profile)
             return person, refusal or self._channel_refusal(sender, person, fresh)
 
+    def is_still_in(self, user: str, channel: str) -> bool:
+        """Whether the user could write to the bot in this channel now."""
+        _person, refusal = self.check(SlackUser(user, channel=channel), fresh=True)
+        return not refusal and (is_direct(channel) or self._is_member_of(user, [channel], False))
+
     def locale_of(self, user: str) -> str:
         if self._config.locale:
             return self._config.locale
@@ -88,7 +94,8 @@ class Access:
     def _channel_refusal(self, sender: SlackUser, person: Person, fresh: bool) -> str | None:
         if sender.channel is None or is_direct(sender.channel):
             approver = person.groups or person.id in self._policy.latest().all_approvers
-            if self._is_member(person.id, fresh) or (approver and sender.channel is None):
+            member = self._is_member_of(person.id, self._config.channels, fresh)
+            if member or (approver and sender.channel is None):
                 return None
             return _("I only answer the members of my channels. Ask your DBA to add you to one.")
         for_review = sender.clicking and sender.channel == self._config.review_channel
@@ -108,10 +115,10 @@ class Access:
         teams = {profile.get("team_id") or ours.team, sender.team or ours.team}
         return bool(profile.get("is_stranger")) or teams != {ours.team}
 
-    def _is_member(self, user: str, fresh: bool) -> bool:
+    def _is_member_of(self, user: str, channels: Sequence[str], fresh: bool) -> bool:
         # Someone who has only just joined is not in the lists that we remember.
         return any(
             user in self._directory.members(channel, ask_again)
             for ask_again in dict.fromkeys([fresh, True])
-            for channel in self._config.channels
+            for channel in channels
         )

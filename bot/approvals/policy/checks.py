@@ -7,7 +7,7 @@ from bot.approvals.change import Change, Denied, Person, Requirement, State
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.wording import state_name
 from bot.clock import Clock
-from bot.database.effects import Summary
+from bot.database.effects import Effect, Summary
 from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
 from bot.i18n import _
@@ -99,10 +99,18 @@ class PolicyChecks:
         self._policy = policy
         self._clock = clock
 
-    def requirement(self, summary: Summary, requester: Person) -> Requirement:
+    def reload(self) -> None:
+        """Call it before the checks, and outside any transaction of the store."""
+        self._policy.latest()
+
+    def requirement(
+        self, summary: Summary, requester: Person, preceding: tuple[Effect, ...] = ()
+    ) -> Requirement:
         """The approvals that the change needs. Raises Refused if the policy forbids it."""
-        policy = self._policy.require()
-        needed = replace(policy.requirement(summary), may_rehearse=policy.rehearse != "never")
+        policy = self._policy.for_changes()
+        needed = replace(
+            policy.requirement(summary, preceding), may_rehearse=policy.rehearse != "never"
+        )
         if not requester.in_terminal:
             return replace(needed, self_approval=policy.self_approval)
         if needed.approvals > 1 or needed.approvers != policy.approvers:
@@ -111,9 +119,13 @@ class PolicyChecks:
         # The operator holds the database's credentials, and so approves their own changes.
         return replace(needed, approvers=(requester.id,), self_approval=True)
 
+    def requirement_of(self, change: Change) -> Requirement:
+        return self.requirement(change.summary, change.request.person, change.preceding)
+
     def check_still_allowed(self, change: Change) -> None:
         """Raises Refused if the current policy no longer allows an approved change."""
-        needed = self.requirement(change.summary, change.request.person)
+        self.reload()
+        needed = self.requirement_of(change)
         if not has_enough_approvals(change, needed):
             raise Refused(_("The policy now asks for approvals that this change does not have."))
         tables = {effect.table for effect in change.summary.effects}
@@ -122,7 +134,7 @@ class PolicyChecks:
 
     def check_may(self, act: str, change: Change, person: Person) -> None:
         """Raises Denied unless this person may do this to the change as it stands."""
-        needed = self._current_or_stored_requirement(change)
+        needed = self.current_or_stored_requirement(change)
         if act in ("approve", "reject", "rehearse", "resolve"):
             check_state(change, State.UNKNOWN if act == "resolve" else State.PENDING)
             check_decider(change, person, needed)
@@ -135,12 +147,12 @@ class PolicyChecks:
             check_involved(change, person, needed)
             check_editable(change)
 
-    def _current_or_stored_requirement(self, change: Change) -> Requirement:
+    def current_or_stored_requirement(self, change: Change) -> Requirement:
         """The current requirement, or the stored one if the policy refuses or cannot be read.
 
         The approvers can then still reject a change that nobody may approve.
         """
         try:
-            return self.requirement(change.summary, change.request.person)
+            return self.requirement_of(change)
         except (Refused, Unavailable):
             return change.requirement

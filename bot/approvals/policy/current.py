@@ -8,30 +8,39 @@ from bot.approvals.policy.model import Policy
 from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
 
+# The policy for reads, and the error for changes if that is not the one in the file.
+Loaded = tuple[Policy, Refused | Unavailable | None]
+
 
 class CurrentPolicy:
-    """Reloads the policy on each call, and updates the gate's hidden tables and masks to match."""
+    """Reloads the policy, and updates the gate's hidden tables and masks to match."""
 
     def __init__(
-        self, gate: Gate, policy: Policy, reload: Callable[[], Policy] | None = None
+        self, gate: Gate, policy: Policy, reload: Callable[[], Loaded] | None = None
     ) -> None:
         self._gate = gate
-        self._policy = policy
+        self._loaded: Loaded = (policy, None)
         self._reload = reload
         self._reloading = threading.Lock()
 
-    def require(self) -> Policy:
-        """The current policy. Raises while it cannot be read, so that no change runs."""
+    def latest(self) -> Policy:
+        """Reloads it. While the file is broken, this is the strictest reading that can be had.
+
+        It may wait and query the database, so never call it inside a transaction of the store.
+        """
         if self._reload:
             with self._reloading:
-                policy = self._reload()
-                if policy.exposure != self._policy.exposure:
-                    self._gate.expose(policy.exposure)
-                self._policy = policy
-        return self._policy
+                loaded = self._reload()
+                if loaded[0].exposure != self._loaded[0].exposure:
+                    self._gate.expose(loaded[0].exposure)
+                    with suppress(Unavailable):  # the gate notes what its names match now
+                        self._gate.table_names()
+                self._loaded = loaded
+        return self._loaded[0]
 
-    def latest(self) -> Policy:
-        """The current policy or, while that cannot be read, the last one that could."""
-        with suppress(Refused, Unavailable):
-            self.require()
-        return self._policy
+    def for_changes(self) -> Policy:
+        """The policy as last reloaded. Raises while its file is broken, so that no change runs."""
+        policy, error = self._loaded
+        if error:
+            raise type(error)(str(error))
+        return policy

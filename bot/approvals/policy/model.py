@@ -37,15 +37,21 @@ class Rule:
         above = self.approvals > 0 and effect.table in self.ancestors
         return (not named or below or above) and (not self.actions or effect.action in self.actions)
 
-    def matches(self, effects: tuple[Effect, ...]) -> bool:
-        """Whether the rule covers an effect, and the row count with cascades is in its range."""
-        statements = {e.statement for e in effects if self.covers(e) and not e.cascade}
-        counted = [
-            e.count for e in effects if self.covers(e) or (e.cascade and e.statement in statements)
-        ]
-        rows = sum(counted)
+    def matches(self, effects: tuple[Effect, ...], preceding: tuple[Effect, ...] = ()) -> bool:
+        """Whether the rule covers an effect, and the row count is in its range.
+
+        The count takes in the `preceding` effects, so that splitting a change evades no rule.
+        """
+        rows = self._rows(effects) + self._rows(preceding)
         within = self.min_rows <= rows and (self.max_rows is None or rows <= self.max_rows)
-        return bool(counted) and within
+        return within and any(map(self.covers, effects))
+
+    def _rows(self, effects: tuple[Effect, ...]) -> int:
+        """Counts the rows that the rule covers, and those that cascade from them."""
+        statements = {e.statement for e in effects if self.covers(e) and not e.cascade}
+        return sum(
+            e.count for e in effects if self.covers(e) or (e.cascade and e.statement in statements)
+        )
 
 
 @dataclass(frozen=True)
@@ -71,9 +77,13 @@ class Policy:
         named = [approver for rule in self.rules for approver in rule.approvers]
         return tuple(dict.fromkeys([*self.approvers, *named]))
 
-    def requirement(self, summary: Summary) -> Requirement:
+    @property
+    def counts_rows(self) -> bool:
+        return any(rule.min_rows or rule.max_rows for rule in self.rules)
+
+    def requirement(self, summary: Summary, preceding: tuple[Effect, ...] = ()) -> Requirement:
         """The strictest of the rules that match. Raises Refused when one denies."""
-        matching = [rule for rule in self.rules if rule.matches(summary.effects)]
+        matching = [rule for rule in self.rules if rule.matches(summary.effects, preceding)]
         matching.sort(key=lambda rule: (rule.deny, rule.approvals), reverse=True)
         if not matching:
             return self._without_rule(summary)

@@ -1,9 +1,12 @@
 """Runs one request's reads and changes: each is shown, and then put into words for the model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.approvals.assembly import Approvals
 from bot.approvals.change import Change, Request, State
+from bot.assistant.authors import earlier_messages
+from bot.assistant.history import Turn
 from bot.assistant.models.messages import Json
 from bot.assistant.surface import Chart, Surface, series_places
 from bot.assistant.tools import results
@@ -15,13 +18,19 @@ class SqlRunner:
     """Runs SQL for one request. Its methods raise Refused and Unavailable."""
 
     def __init__(
-        self, approvals: Approvals, request: Request, surface: Surface, known: set[int]
+        self,
+        approvals: Approvals,
+        request: Request,
+        surface: Surface,
+        known: set[int],
+        turns: Sequence[Turn] = (),
     ) -> None:
         self.request, self.surface = request, surface
         self._reads = approvals.reads
         self._service = approvals.service
         self._workflow = approvals.workflow
         self._known = known  # changes that the conversation has been shown
+        self._turns = turns  # of the conversation, ending with this request's
         self.changes: list[int] = []  # the ids of the changes that it proposed
         self.outcomes: list[str] = []  # the `outcome_id` of each outcome that it reported
 
@@ -39,7 +48,10 @@ class SqlRunner:
         self, key: str, statements: Sequence[str], reason: str | None, action: Action | None = None
     ) -> Json:
         """Proposes a change and shows its card. `reason` is the model's, or None for typed SQL."""
-        proposed = self._service.propose(self.request, key, statements, action, model_reason=reason)
+        request = self.request
+        if earlier := self._turns and earlier_messages(self._turns, statements):
+            request = replace(request, earlier=earlier)
+        proposed = self._service.propose(request, key, statements, action, model_reason=reason)
         change = self._workflow.start(proposed, self.surface)
         if change.id in self._known or change.request.id != self.request.id:
             return self._report_duplicate(key, change)

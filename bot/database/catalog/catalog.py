@@ -3,12 +3,13 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from sqlglot import exp
 
 from bot.database.catalog.masks import apply_masks, looks_secret
 from bot.database.catalog.names import TableNames
+from bot.database.catalog.renames import RenameGuard, has_lost_masked_column
 from bot.database.catalog.views import View, analyse, column_privacy
 from bot.database.config import Exposure
 from bot.database.dialects.interface.dialect import Dialect
@@ -34,7 +35,8 @@ class _Cache:
 class Catalog:
     """Keeps table definitions between transactions, apart for each login."""
 
-    def __init__(self, dialect: Dialect, exposure: Exposure) -> None:
+    def __init__(self, dialect: Dialect, exposure: Exposure, renames: RenameGuard) -> None:
+        self.renames = renames
         self.dialect = dialect
         self.exposure = exposure
         empty = _Cache(TableNames(dialect, exposure, []), stamp=None)
@@ -115,7 +117,11 @@ class Schema:
             if listing and listing == cache.table_names.listing:
                 cache = replace(cache, stamp=self._stamp)
             else:
-                cache = _Cache(TableNames(self._dialect, self._exposure, listing), self._stamp)
+                names = TableNames(self._dialect, self._exposure, listing)
+                names.suspects = self._catalog.renames.suspect_tables(
+                    self._login, self._exposure, names.by_id, names.ids_matching
+                )
+                cache = _Cache(names, self._stamp)
             self._cache = self._catalog.caches[self._login] = cache
         return cache
 
@@ -141,7 +147,11 @@ class Schema:
         return self._masked(table, [Privacy.CLEAR] * len(table.columns))
 
     def _masked(self, table: Table, inherited: list[Privacy]) -> Table:
-        family = self._cache.table_names.family(table.id)
+        names = self._cache.table_names
+        family = names.family(table.id)
+        load = partial(self._dialect.inspector.table, self.connection)
+        if has_lost_masked_column(self._exposure, table, family, names.ids_matching, load):
+            inherited = [Privacy.BLENDED] * len(table.columns)
         columns = apply_masks(self._exposure, family, table.columns, inherited)
         return replace(table, columns=columns)
 

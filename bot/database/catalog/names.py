@@ -19,6 +19,7 @@ class TableNames:
     """An index of the catalog's listing, by name and by inheritance."""
 
     def __init__(self, dialect: Dialect, exposure: Exposure, listing: Sequence[TableEntry]) -> None:
+        self.suspects: frozenset[TableName] = frozenset()  # hidden, as `RenameGuard` found them
         self._dialect = dialect
         self._hide = {name.lower() for name in exposure.hide}
         self._expose = None if exposure.expose is None else {n.lower() for n in exposure.expose}
@@ -36,6 +37,9 @@ class TableNames:
     def matching(self, name: str) -> list[TableEntry]:
         """Returns the entries that a policy's name matches. A bare name matches in any schema."""
         return self._by_spelling.get(name.lower(), [])
+
+    def ids_matching(self, name: str) -> list[TableName]:
+        return [entry.id for entry in self.matching(name)]
 
     def find(self, node: exp.Table, view_schema: str | None = None) -> TableEntry | None:
         """Resolves a name as the server does, within a view in `view_schema` if that is given."""
@@ -62,7 +66,9 @@ class TableNames:
 
     def concealed(self, name: TableName) -> bool:
         """Whether the table's rows are hidden, even from views that read it."""
-        return name.schema in self._reserved or _any_in(self.family(name), self._hide)
+        family = self.family(name)
+        suspect = not self.suspects.isdisjoint([name, *self.ancestors(name)])
+        return suspect or name.schema in self._reserved or _any_in(family, self._hide)
 
     def exposed(self, name: TableName) -> bool:
         """Whether `expose` is unset, or lists the table or one of its ancestors."""

@@ -5,14 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bot.approvals.change import Denied, Person
+from bot.approvals.change import Denied, Person, State
 from bot.approvals.follow_ups import Advance
+from bot.approvals.policy.checks import among
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.service import ChangeService
 from bot.approvals.workflow import Workflow
 from bot.database.errors import Refused, Unavailable
 from bot.i18n import _, speaking
-from bot.slack.access import Access
+from bot.slack.access import Access, SlackUser
 from bot.slack.handlers.old_buttons import OldButtons
 from bot.slack.handlers.tasks import Decide
 from bot.slack.outbound.cards import Cards
@@ -83,7 +84,9 @@ class Decisions:
         token = task.token or self._old_buttons.token_of_change(id, task.place, task.message)
         match task.act:
             case "approve":
-                service.approve(id, person, clicked_at, token=token)
+                service.approve(
+                    id, person, clicked_at, token=token, lapsed=self._lapsed(id, person)
+                )
             case "reject":
                 service.reject(id, person, task.text, token=token)
             case "rehearse":
@@ -97,9 +100,26 @@ class Decisions:
             case "undo":
                 asked = self._changes.require(id).request
                 request = replace(
-                    asked, id=current_job_id(), person=person, words="", sent_at=clicked_at
+                    asked,
+                    id=current_job_id(),
+                    person=person,
+                    words="",
+                    sent_at=clicked_at,
+                    earlier=(),
                 )
                 service.undo(id, request, token=token)
+
+    def _lapsed(self, change_id: int, approving: Person) -> list[str]:
+        """Those who approved earlier, and whom Slack no longer knows as this change's approvers."""
+        change = self._changes.get(change_id)
+        if change is None or change.state is not State.PENDING:
+            return []
+        lapsed = []
+        for user in {approval.person.id for approval in change.approvals} - {approving.id}:
+            person, refusal = self._access.check(SlackUser(user), fresh=True, deciding=True)
+            if refusal or not among(person, self._service.approvers_of(change)):
+                lapsed.append(user)
+        return lapsed
 
     def _report(self, task: Decide, refusal: Exception) -> None:
         if task.act == "edit":

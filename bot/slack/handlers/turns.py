@@ -11,6 +11,7 @@ from bot.approvals.follow_ups import RecordOutcome
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.reads import Reads
 from bot.assistant.assistant import Assistant
+from bot.assistant.turn_input import wants_follow_up
 from bot.clock import utc_now
 from bot.i18n import speaking
 from bot.slack.access import Access, is_direct
@@ -77,7 +78,9 @@ class Turns:
     def record_outcome(self, task: RecordOutcome) -> None:
         change = self._changes.require(task.change)
         asker, place = change.request.person, Place.of(change.request.conversation)
-        self._run_turn(asker, place, lambda to: self._assistant.record_outcome(change, to))
+        # The model would go on as the asker, who may have lost their access since they asked.
+        allowed = wants_follow_up(change) and self._access.is_still_in(asker.id, place.channel)
+        self._run_turn(asker, place, lambda to: self._assistant.record_outcome(change, to, allowed))
 
     def _run_turn(
         self, person: Person, place: Place, turn: Callable[[ThreadSurface], None]

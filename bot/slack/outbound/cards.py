@@ -1,6 +1,7 @@
 """Renders a change in Slack: its one card, and an audit line for each of its events."""
 
 import io
+from dataclasses import replace
 from typing import NamedTuple
 
 from bot.approvals.audit import AuditTrail, Event, Kind
@@ -62,7 +63,7 @@ class Cards:
         with speaking(change.request.person.locale):
             lines = self._reserve_lines(change)
             if post.message != GIVEN_UP:
-                self._poster.update(post, _card(change, post.place))
+                self._poster.update(post, self._card(change, post.place))
             self._send_lines(change, post, lines)
 
     def outcome_shown(self, change: Change) -> State | None:
@@ -91,7 +92,7 @@ class Cards:
         readable = not place.thread or self._attach_sql(change, place)
         post = self._poster.reserve([card_key(change.id)], place, change.id)[0]
         if readable:
-            post = self._poster.send(post, _card(change, place))
+            post = self._poster.send(post, self._card(change, place))
         elif post.message is None:
             post = self._poster.once(post, lambda: GIVEN_UP, lambda _message: False)
         if post.message and not place.thread:
@@ -101,6 +102,12 @@ class Cards:
         if post.message == GIVEN_UP or not readable:
             return Delivery.REFUSED
         return Delivery.SHOWN if post.message else Delivery.UNDER_WAY
+
+    def _card(self, change: Change, place: Place) -> Message:
+        if not self._poster.retry(lambda: self._placement.may_quote(change, place)):
+            # The reason goes too, since the model writes it from those words.
+            change = replace(change, request=change.request.without_words(), reason="")
+        return card(change, asked_elsewhere=place != asked_in(change))
 
     def _is_readable(self, change: Change, post: Post) -> bool:
         if not post.message or sql_attachment(change) is None:
@@ -139,10 +146,6 @@ def _sql_key(change_id: int) -> str:
 
 def _thread(post: Post) -> Place:
     return Place(post.place.channel, post.place.thread or post.message)
-
-
-def _card(change: Change, place: Place) -> Message:
-    return card(change, asked_elsewhere=place != asked_in(change))
 
 
 def _events_with_lines(change: Change, events: list[Event]) -> list[Event]:

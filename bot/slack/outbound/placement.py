@@ -20,8 +20,17 @@ def asked_in(change: Change) -> Place:
 class Placement:
     def __init__(self, config: SlackConfig, directory: SlackDirectory, access: Access) -> None:
         self._for_review = (config.review_channel,) if config.review_channel else config.channels
+        self._review_channel = config.review_channel
         self._directory = directory
         self._access = access
+
+    def may_quote(self, change: Change, place: Place) -> bool:
+        """Whether a card here may quote the request. Private words go only to a review channel."""
+        channel = asked_in(change).channel
+        if place.channel in (channel, self._review_channel):
+            return True
+        info = {} if is_direct(channel) else self._directory.channel(channel)
+        return bool(info) and not (info.get("is_private") or info.get("is_mpim"))
 
     def of(self, change: Change) -> Place:
         thread, needed = asked_in(change), change.requirement.approvals

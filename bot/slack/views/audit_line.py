@@ -64,6 +64,9 @@ def _what_happened(event: Event, change: Change) -> Run:
             return text("👍 ") + _approval(event, change, by)
         case Kind.REMINDED:
             return text("⏰ " + _("Reminder"), "bold") + text(" · ") + needs(change)
+        case Kind.LAPSED:
+            template = _("{person} may no longer approve, so their approval does not count.")
+            return text("⚠️ ") + sentence(template, person=by)
         case Kind.REVISED:
             rehearsed = text("🧪 ") + sentence(_("{person} rehearsed it."), person=by)
             pending = change.state is State.PENDING

@@ -51,14 +51,16 @@ _SIMPLER_ROWS_ROOM = 2_500
 def card(change: Change, *, asked_elsewhere: bool = False) -> Message:
     status = status_text(change, change.state, _decided_by(change))
     above = [header(title(change)), caption(_database(change))]
-    below = _warnings(change) + _notes(change)
+    warnings, below = _warnings(change), []
     if change.state is State.PENDING:
         below.append(rich(line(status), *_approvals_so_far(change)))
     else:
         above.append(rich(line(status), *_outcome(change)))
     above.append(rich(*_origin(change), *_sql(change)))
     footer = _footer(change, asked_elsewhere)
-    room = TEXT_BUDGET - text_length(above + below + footer) - _BUTTONS_ROOM
+    room = TEXT_BUDGET - text_length(above + warnings + below + footer) - _BUTTONS_ROOM
+    notes = _notes(change, min(_NOTES_ROOM, room // 3))
+    below, room = warnings + notes + below, room - text_length(notes)
     summary = notification(text(subject(change) + " · ") + status)
 
     by_triggers = (effect for effect in change.summary.side_effects if not _is_routine(effect))
@@ -107,7 +109,7 @@ def _outcome(change: Change) -> list[Element]:
 def _origin(change: Change) -> list[Element]:
     asker, words = person(change.request.person), _request_words(change)
     quoted = sentence(_("Asked by {person}: “{words}”"), person=asker, words=words)
-    parts = [line(quoted if words else asked_by(change))]
+    parts = [*_earlier_messages(change), line(quoted if words else asked_by(change))]
     if (reason := one_line(change.reason, 300)) and reason != words:
         parts.append(line(sentence(_("Why: {reason}"), reason=reason)))
     if change.moved:
@@ -119,6 +121,16 @@ def _origin(change: Change) -> list[Element]:
         template = _("✏️ Replaces change {id}: {person} edited the SQL.")
         parts.append(line(sentence(template, id=change.replaces, person=person(change.editor))))
     return parts
+
+
+def _earlier_messages(change: Change) -> list[Element]:
+    """Quotes the first and the last of the messages that led up to the request."""
+    earlier, template = change.request.earlier, _("Asked by {person}: “{words}”")
+    return [
+        line(sentence(template, person=person(quote.person), words=one_line(quote.words, 150)))
+        for quote in (*earlier[:1], *earlier[1:][-1:])
+        if quote.words
+    ]
 
 
 def _request_words(change: Change) -> str:
@@ -151,7 +163,7 @@ def _is_routine(effect: Effect) -> bool:
     return effect.action is Action.INSERT and not effect.sample
 
 
-def _notes(change: Change) -> list[Block]:
+def _notes(change: Change, room: int) -> list[Block]:
     summary = change.summary
     foreseen = () if change.state is State.APPLIED else summary.side_effects
     routine = [effect for effect in summary.side_effects if _is_routine(effect)]
@@ -159,7 +171,7 @@ def _notes(change: Change) -> list[Block]:
         *(effect_sentence(e) + "." for e in routine if e in foreseen or e.side is Side.STAYS),
         *summary.notes,
     ]
-    shown = [one_line(" ".join(notes), _NOTES_ROOM)] if notes else []
+    shown = [one_line(" ".join(notes), max(room, 1))] if notes else []
     if note := change.state.open and rehearsal_note(summary):
         shown.append(note)
     return [caption(" ".join(shown))] if shown else []

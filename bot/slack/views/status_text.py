@@ -146,5 +146,5 @@ def results(change: Change) -> list[Element]:
         template = new_keys_template(len(keys))
         lines.append(line(sentence(template, keys=one_line(listed(keys[:100]), 400))))
     if record := side_effects_record(change.outcome):
-        lines.append(line(text(one_line(record, 400))))
+        lines.append(line(text(one_line(record, 200))))
     return lines

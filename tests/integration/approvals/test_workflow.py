@@ -202,3 +202,18 @@ def test_a_timer_leaves_a_change_of_another_database_alone(start, clock, fresh_d
         process = start(other.url)
         process.workflow.advance(Advance(1, change.expires_at.timestamp()), process)
         assert process.queries.require(1).state is State.PENDING
+
+
+def test_the_policy_is_never_reloaded_inside_a_write_to_the_store(start):
+    process, reloads = start(), []
+    policy = process.policy.latest()
+
+    def reload():
+        with process.store.writing():  # this would wait for good inside another write
+            reloads.append(True)
+        return policy, None
+
+    process.policy._reload = reload
+    change = proposed(process)
+    assert process.approve(change.id, DBA).state is State.APPLIED
+    assert reloads

@@ -38,8 +38,8 @@ def test_a_file_saved_on_windows_with_stray_spaces(read):
     assert policy.rules == (Rule(actions=(Action.DELETE,), approvals=2, approvers=("U1", "S2")),)
 
 
-def test_an_empty_file_is_the_default_policy(read):
-    assert read("") == Policy()
+def test_a_file_with_no_keys_is_the_default_policy(read):
+    assert read("# Nothing yet.\n") == Policy()
 
 
 @pytest.mark.parametrize(

@@ -1,16 +1,122 @@
+"""The policy fails closed when its file breaks, or stops agreeing with the database."""
+
 import pytest
 
+from bot.approvals.policy.current import CurrentPolicy
+from bot.database.errors import Refused
+from bot.database.values import MASK
+from bot.settings.policy_file import BadPolicy, parse_policy
 from bot.settings.policy_reload import PolicyReloader
 from bot.settings.variables import Settings
 
+POLICY = '# Ours.\nhide = ["payments"]\nmask = ["customers.email"]\n[[rule]]\napprovals = 10\n'
+only_sqlite = pytest.mark.engines("sqlite")
 
-@pytest.mark.engines("sqlite")
-def test_a_file_caught_in_the_middle_of_a_save_lifts_no_mask(shop, tmp_path, monkeypatch):
-    file, saved = tmp_path / "policy.toml", 'mask = ["customers.email", "customers.name"]'
-    file.write_text('mask = ["customers.email"]')
-    watch = PolicyReloader(file, Settings.model_construct(), shop.gate())
-    file.write_text("")
+
+class Running:
+    """A gate that follows a policy file."""
+
+    def __init__(self, shop, file, text=POLICY):
+        self.file = file
+        file.write_text(text)
+        policy = parse_policy(text)
+        self.gate = shop.gate(exposure=policy.exposure)
+        reload = PolicyReloader(file, Settings.model_construct(), self.gate)
+        self.policy = CurrentPolicy(self.gate, policy, reload)
+
+    def first(self, sql):
+        self.policy.latest()
+        return self.gate.read(sql).rows[0][0]
+
+    def allows_changes(self):
+        self.policy.latest()
+        try:
+            return bool(self.policy.for_changes())
+        except Refused:
+            return False
+
+
+@pytest.fixture
+def running(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("bot.settings.policy_reload._SAVING_SECONDS", 0)
+    return Running(shop, tmp_path / "policy.toml")
+
+
+@only_sqlite
+def test_a_file_caught_in_the_middle_of_a_save_stops_nothing(running, monkeypatch):
+    running.file.write_text("")
+    saved = 'mask = ["customers.email", "customers.name"]'
     monkeypatch.setattr(
-        "bot.settings.policy_reload.time.sleep", lambda _seconds: file.write_text(saved)
+        "bot.settings.policy_reload.time.sleep", lambda _seconds: running.file.write_text(saved)
     )
-    assert watch().exposure.mask == ("customers.email", "customers.name")
+    assert running.allows_changes()
+    assert running.first("SELECT name FROM customers") == MASK
+
+
+@pytest.mark.parametrize("text", ["", " \n\r\n"])
+def test_an_empty_file_is_an_error(text):
+    with pytest.raises(BadPolicy, match="empty"):
+        parse_policy(text)
+
+
+@only_sqlite
+@pytest.mark.parametrize("kept", [0, 4, 8, 15, len(POLICY) - 2])
+def test_a_file_that_is_cut_short_lifts_nothing(running, caplog, kept):
+    running.file.write_text(POLICY[:kept])
+    assert running.first("SELECT email FROM customers") == MASK
+    assert not running.allows_changes()
+    assert caplog.text.count("until the policy file is fixed") == 1
+    running.file.write_text(POLICY)
+    assert running.allows_changes()
+
+
+@only_sqlite
+@pytest.mark.parametrize("kept", [POLICY.index("[[rule]]"), len(POLICY) - 1])
+def test_removing_the_last_rule_or_newline_is_an_edit(running, kept):
+    running.file.write_text(POLICY[:kept])
+    assert running.allows_changes()
+
+
+@only_sqlite
+@pytest.mark.parametrize("mistake", ['hide = ["gone"]', "hidden = 1", "[[rule]]"])
+def test_a_new_mask_holds_beside_a_mistake(running, caplog, mistake):
+    running.file.write_text(f'mask = ["customers.name"]\n{mistake}')
+    assert running.first("SELECT name FROM customers") == MASK
+    assert running.first("SELECT email FROM customers") == MASK
+    assert "payments" not in running.gate.table_names()
+    assert running.first("SELECT min(id) FROM orders") == 1001
+    assert not running.allows_changes()
+    assert mistake.strip("[]").split()[0] in caplog.text
+
+
+def test_a_renamed_column_keeps_its_mask(running, shop, caplog):
+    assert running.first("SELECT name FROM customers") != MASK
+    shop.run("ALTER TABLE customers RENAME COLUMN email TO contact")
+    assert running.first("SELECT contact FROM customers") == MASK
+    assert "customers.email" in caplog.text
+    running.file.write_text(POLICY.replace("email", "contact"))
+    assert running.first("SELECT contact FROM customers") == MASK
+    assert running.first("SELECT name FROM customers") != MASK
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'hide = ["page_views"]',
+        'mask = ["page_views.path"]',
+        '[[rule]]\ntables = ["page_views"]\ndeny = true',
+    ],
+)
+def test_a_renamed_table_is_hidden_until_the_policy_names_it(shop, tmp_path, caplog, text):
+    running = Running(shop, tmp_path / "policy.toml", text)
+    shop.run("CREATE TABLE fresh (n INT)")
+    assert running.first("SELECT count(*) FROM fresh") == 0
+    shop.run("ALTER TABLE page_views RENAME TO visits")
+    with pytest.raises(Refused):
+        running.first("SELECT path FROM visits")
+    with pytest.raises(Refused):
+        running.gate.preview(["DELETE FROM visits WHERE hits > 0"])
+    assert "page_views, which is gone" in caplog.text
+    assert running.first("SELECT count(*) FROM fresh") == 0
+    running.file.write_text('notes = "Visits are public."')
+    assert running.first("SELECT count(*) FROM visits") == 3

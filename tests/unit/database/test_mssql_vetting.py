@@ -4,6 +4,7 @@ import pymssql
 import pytest
 
 from bot.database.catalog.catalog import Catalog
+from bot.database.catalog.renames import RenameGuard
 from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.dialect import Inspector
 from bot.database.dialects.interface.driver import FaultKind
@@ -34,7 +35,7 @@ class Shop(Inspector):
 def vet(sql):
     dialect, exposure = SQLServer(Limits()), Exposure(mask=("customers.email",))
     dialect.inspector = Shop()
-    return Vetter(dialect, exposure).vet(Catalog(dialect, exposure).at(None), sql)
+    return Vetter(dialect, exposure).vet(Catalog(dialect, exposure, RenameGuard()).at(None), sql)
 
 
 @pytest.mark.parametrize(
