@@ -100,6 +100,7 @@ def test_every_type_comes_back_exactly(database, key):
         f"UPDATE t SET {cleared} WHERE id = 1",
         f"UPDATE t SET {filled} WHERE id = 2",
         f"INSERT INTO t VALUES (3, {values})",
+        *([] if key else [f"UPDATE t SET id = 0, {cleared} WHERE id > 0"]),  # all become the same
     ):
         receipt = apply(gate, gate.preview([sql]))
         assert exactly(database) != before
