@@ -55,7 +55,7 @@ class MySQLWrites(Writes):
     def rehearsing(self, seconds: float) -> Iterator[None]:
         mariadb = "MariaDB" in self.connection.get_server_info()
         variable = "max_statement_time" if mariadb else "max_execution_time"
-        lock = "CONCAT('ordergate rehearsal ', MD5(database()))"
+        lock = "CONCAT('ordergate rehearsal ', LEFT(SHA2(database(), 256), 32))"
         wait = f"SELECT GET_LOCK({lock}, @@innodb_lock_wait_timeout), @@{variable}"
         ((locked, usual),) = self.run(wait)[1]
         if not locked:

@@ -142,6 +142,7 @@ class PostgreSQL(Dialect):
             "lock_timeout": max(1, round(self.limits.lock_timeout * 1000)),
             "idle_in_transaction_session_timeout": max(2 * timeout, 60_000),
             "standard_conforming_strings": "on",
+            "jit": "off",  # the planner overrates a guarded query, and compiling takes long
             "DateStyle": "ISO",
             "extra_float_digits": 3,
             "bytea_output": "hex",

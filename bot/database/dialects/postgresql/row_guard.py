@@ -18,7 +18,7 @@ _BYTES_PER_FILLER = 50_000
 _TOO_LARGE = -1  # in the last column; a real row has 0, and a filler more
 _STRINGS = {postgres.types[name].oid for name in ("text", "varchar", "bpchar")}
 _BYTEA, _NUMERIC = (postgres.types[name].oid for name in ("bytea", "numeric"))
-_SHORT_NUMERIC = 40 << 16  # a type modifier has the precision in its upper half
+_SMALL_ROW = 10_000  # characters
 
 
 def guarded(sql: str, description: Any, row_bytes: int) -> str | None:
@@ -51,7 +51,11 @@ def real_rows(batch: Batch, row_bytes: int) -> Batch:
 def _lengths(description: Any) -> Iterator[str]:
     for at in range(description.nfields):
         kind = description.ftype(at)
-        short = kind == _NUMERIC and 0 < description.fmod(at) < _SHORT_NUMERIC
-        if description.fsize(at) < 0 and not short:
+        # The modifier has a string's length in characters, and a number's digits in its upper half.
+        declared = description.fmod(at) >> 16 * (kind == _NUMERIC)
+        sized = declared > 0 and (kind in _STRINGS or kind == _NUMERIC)
+        if description.fsize(at) < 0 and not (
+            sized and declared * description.nfields < _SMALL_ROW
+        ):
             value = f"c{at}" if kind in _STRINGS or kind == _BYTEA else f"c{at}::text"
             yield f"coalesce(octet_length({value}), 0)::int8" + " * 2" * (kind == _BYTEA)

@@ -95,7 +95,10 @@ def _only_result(connection: Connection) -> Any:
 
 
 def _results(connection: Connection) -> Iterator[Any]:
-    while result := connection.wait(generators.fetch(connection.pgconn)):
+    wire = connection.pgconn
+    while (
+        result := connection.wait(generators.fetch(wire)) if wire.is_busy() else wire.get_result()
+    ):
         if result.status == pq.ExecStatus.FATAL_ERROR:
             raise _error(connection, result)
         yield result

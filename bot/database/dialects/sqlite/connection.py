@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain, count
 from typing import Any, Self
 
@@ -38,6 +38,7 @@ class WorkerConnection:
         self.numbers = count()  # of results
         self._callbacks: dict[str, Callable[..., object]] = {}
         self._yielded = False
+        self._awaited: list[Any] | None = None  # takes the answer that the worker still owes
         self._process: Any = subprocess.Popen(
             [sys.executable, "-I", "-S", worker.__file__],
             stdin=subprocess.PIPE,
@@ -98,17 +99,49 @@ class WorkerConnection:
 
     def ask(self, method: str, *arguments: object) -> Any:
         """Calls a method of the worker, and raises its errors here."""
+        return self.begin_asking(method, *arguments)()
+
+    def begin_asking(self, method: str, *arguments: object) -> Callable[[], Any]:
+        """Sets the worker going, and returns a function that waits for its answer."""
+        self._await_answer()
+        seconds = None if self.deadline is None else self.deadline - time.monotonic()
+        with self._using_pipes():
+            request = method, arguments, seconds, self.row_bytes, self._memory
+            worker.send(self._process.stdin, request)
+        self._awaited = answer = list[Any]()
+
+        def wait() -> Any:
+            if not answer:
+                self._await_answer()
+            return self._opened(*answer)
+
+        return wait
+
+    def _await_answer(self) -> None:
+        while self._awaited is not None:
+            with self._using_pipes():
+                message: Values = worker.receive(self._process.stdout)
+                if message[0] == worker.CALL:
+                    self._callbacks[message[1]](*message[2])
+                else:
+                    self._awaited += message
+                    self._awaited = None
+
+    @contextmanager
+    def _using_pipes(self) -> Iterator[None]:
         if not self.is_open:
             raise self._why_ended()
         try:
-            kind, *content = self._exchange(method, arguments)
-        except BaseException as error:  # also Ctrl-C: the pipes are out of step from here on
-            if not isinstance(error, EOFError | OSError):
-                self._process.kill()
-                self.close()
-                raise
+            yield
+        except (EOFError, OSError):
             self.close()
             raise self._why_ended() from None
+        except BaseException:  # also Ctrl-C: the pipes are out of step from here on
+            self._process.kill()
+            self.close()
+            raise
+
+    def _opened(self, kind: int, *content: Any) -> Any:
         if kind == worker.ANSWER:
             answer, self.total_changes = content
             return answer
@@ -120,15 +153,6 @@ class WorkerConnection:
     def _memory(self) -> int:
         """The worker's own needs, and room for the copies that are made of a row."""
         return 40_000_000 + 4 * self.row_bytes
-
-    def _exchange(self, method: str, arguments: Values) -> Values:
-        seconds = None if self.deadline is None else self.deadline - time.monotonic()
-        worker.send(self._process.stdin, (method, arguments, seconds, self.row_bytes, self._memory))
-        while True:
-            message: Values = worker.receive(self._process.stdout)
-            if message[0] != worker.CALL:
-                return message
-            self._callbacks[message[1]](*message[2])
 
     def _why_ended(self) -> Exception:
         if self.deadline is None:  # nobody has borrowed it, or it is being returned
@@ -198,11 +222,14 @@ class Cursor:
 
     def _batches(self, rows: list[Values], most: int) -> Iterator[list[Values]]:
         while rows:
-            most, width = most - len(rows), len(rows[0])
+            most -= len(rows)
+            if not (self._more and most):
+                yield rows
+                return
+            # The worker reads the next batch while the caller works on this one.
+            following = self._connection.begin_asking("fetch", self._number, len(rows[0]), most)
             yield rows
-            rows = []
-            if self._more and most:
-                rows = self._loaded(*self._connection.ask("fetch", self._number, width, most))
+            rows = self._loaded(*following())
 
     def _loaded(self, packed: list[bytes], has_raw_text: bool, more: bool) -> list[Values]:
         self._more = more

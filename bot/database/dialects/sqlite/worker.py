@@ -26,7 +26,7 @@ FUNCTIONS = ("regexp", "floor")  # those that SQLAlchemy adds to SQLite
 
 _GRACE_SECONDS = 0.25  # after the deadline, for SQLite to stop by itself
 _STACK_BYTES = 256 * 1024  # of a thread, which counts against the limit on memory
-_BATCH_ROWS, _BATCH_BYTES, _BATCH_CELLS = 2_000, 1_000_000, 50_000
+_BATCH_ROWS, _BATCH_BYTES, _BATCH_CELLS = 1_000, 1_000_000, 50_000
 _READING = (
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
