@@ -252,7 +252,7 @@ def test_where_is_my_request_names_those_who_can_still_approve(site):
 
 def test_a_mask_takes_effect_without_a_restart(deploy):
     site = deploy()
-    site.command.policy("")
+    site.command.policy("# Nothing yet.")
     site.start()
     read = "SELECT Customer FROM Orders WHERE Id = 1001"
     assert site.slack.wait_for(site.slack.mention(read)).table[1] == ["王小明"]

@@ -97,7 +97,7 @@ def test_what_needs_two_approvals_is_refused(ordergate):
 
 @pytest.mark.parametrize("policy", ["[[rule]]\ndeny = true", "[[rule]]\ndeny = tru"])
 def test_a_freeze_or_a_broken_policy_stops_a_pending_change(ordergate, policy):
-    ordergate.policy("")
+    ordergate.policy("# Nothing yet.")
     with asking(ordergate) as chat:
         ordergate.policy(policy)
         assert "policy" in chat.communicate("y\n")[0]
