@@ -18,7 +18,7 @@ class Limits:
     @property
     def read_row_bytes(self) -> int:
         """The largest row of a read or a download. A driver holds several copies of a row."""
-        return max(16_000_000, self.max_image_bytes // 6)
+        return max(16_000_000, self.max_image_bytes * 16 // 100)
 
     @property
     def change_row_bytes(self) -> int:
