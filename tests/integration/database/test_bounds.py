@@ -12,7 +12,7 @@ from bot.database.config import Limits
 from bot.database.errors import Drifted, Failed, Refused, TooLarge, Unavailable
 from bot.database.pool import Connections
 from tests.support.waiting import wait_until
-from tests.support.writing import apply, round_trip
+from tests.support.writing import apply, round_trip, undo
 
 # One call that compares 4 MB at each of 4 million places.
 SLOW_CALL = "instr(printf('%.*c', 8000000, 'a'), printf('%.*c', 4000000, 'a') || 'b')"
@@ -223,3 +223,15 @@ def test_keyless_rows_are_undone_in_a_few_statements(database, settings):
     before = updates()
     round_trip(database, f"UPDATE k SET {settings} WHERE a >= 0")
     assert updates() - before < 20
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+def test_a_row_just_under_the_limit_is_changed_and_undone(database):
+    make_files(database, 1, 31_000_000)
+    gate = database.gate()
+    for sql in ("UPDATE files SET hits = 1 WHERE id = 0", "DELETE FROM folders WHERE id = 1"):
+        undo(gate, apply(gate, gate.preview([sql])))
+        assert database.rows("SELECT hits, length(body) FROM files") == [(0, 31_000_000)]
+    database.run(f"UPDATE files SET body = {text_of(database, 33_000_000)}")
+    with pytest.raises(TooLarge, match="32,000,000 bytes"):
+        gate.preview(["UPDATE files SET hits = 1 WHERE id = 0"])

@@ -27,6 +27,7 @@ class SQLiteWrites(Writes):
     locator = (Column("_rowid_", "INTEGER"),)
     generating_values = (None,)
     batch_rows = 1_000_000
+    batch_bytes = 2_000_000
 
     def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
