@@ -7,6 +7,7 @@ from bot.approvals.audit import AuditTrail
 from bot.approvals.drafts import Drafts
 from bot.approvals.expiry import Expiry
 from bot.approvals.housekeeping import Housekeeping, Retention
+from bot.approvals.masking import CurrentMasks
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.queries import ChangeQueries
@@ -28,6 +29,7 @@ class Approvals:
     reads: Reads
     trail: AuditTrail
     housekeeping: Housekeeping
+    masks: CurrentMasks
 
 
 def assemble(
@@ -40,7 +42,8 @@ def assemble(
     changes = ChangeStore(store, store.jobs, clock)
     queries = ChangeQueries(store, gate.identity)
     trail = AuditTrail(store)
-    reads = Reads(gate, store, policy, trail, queries, clock)
+    masks = CurrentMasks(gate, policy)
+    reads = Reads(gate, store, policy, trail, queries, masks, clock)
     checks = PolicyChecks(gate, policy, clock)
     drafts = Drafts(gate, policy, checks, Rehearsals(gate, policy, checks, trail, clock), clock)
     service = ChangeService(gate, changes, queries, reads, checks, drafts, retention.images)
@@ -48,5 +51,5 @@ def assemble(
     expiry = Expiry(changes, applier, gate.identity)
     workflow = Workflow(changes, queries, service, applier, expiry)
     return Approvals(
-        service, workflow, queries, reads, trail, Housekeeping(changes, expiry, retention)
+        service, workflow, queries, reads, trail, Housekeeping(changes, expiry, retention), masks
     )

@@ -24,6 +24,7 @@ class Tampered(Exception):
 class Kind(StrEnum):
     READ = "read"
     DOWNLOADED = "downloaded"
+    HISTORY = "history"  # a lookup of earlier changes
     REFUSED = "refused"  # a statement, a message or a click
     PROPOSED = "proposed"
     REHEARSED = "rehearsed"  # run and rolled back; it names no change if that has no card yet

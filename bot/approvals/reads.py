@@ -1,5 +1,6 @@
-"""What people may look at without an approval. Queries, downloads and refusals are audited."""
+"""What people may look at without an approval. Every lookup and refusal is audited."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import TextIO
 
 from bot.approvals.audit import AuditTrail, Event, Kind, event_about
 from bot.approvals.change import Change, Denied, Person, Request, no_such_change
+from bot.approvals.masking import CurrentMasks
 from bot.approvals.policy.checks import among, check_same_database
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.queries import ChangeQueries, without_rows
@@ -17,6 +19,7 @@ from bot.clock import Clock
 from bot.database.effects import Summary
 from bot.database.errors import Refused
 from bot.database.gate import Gate
+from bot.database.schema import is_private
 from bot.database.values import Result
 from bot.i18n import _
 from bot.store.store import Store
@@ -43,6 +46,7 @@ class Reads:
         policy: CurrentPolicy,
         trail: AuditTrail,
         changes: ChangeQueries,
+        masks: CurrentMasks,
         clock: Clock,
     ) -> None:
         self._gate = gate
@@ -51,6 +55,7 @@ class Reads:
         self._clock = clock
         self._trail = trail
         self._changes = changes
+        self._masks = masks
 
     def read(self, request: Request, sql: str) -> Reading:
         self._policy.latest()
@@ -121,11 +126,13 @@ class Reads:
         return rows
 
     def history(self, request: Request, table: str, key: str | None, limit: int) -> list[Change]:
-        found = self._gate.describe([table])
-        if not found:
-            raise Refused(_("There is no table named {table}.").format(table=table))
+        self._policy.latest()
+        with self.recording_refusal(request, None):
+            found = self._gate.describe([table])
+            if not found:
+                raise Refused(_("There is no table named {table}.").format(table=table))
         changes = self._changes.touching(found[0].label, key, limit)
-        return [self._redacted_for(request, change) for change in changes]
+        return self._told(request, changes, {found[0].label: len(changes)}, key)
 
     def requests(self, request: Request, limit: int) -> list[Change]:
         """The changes of this conversation and of this person, open ones first."""
@@ -133,7 +140,24 @@ class Reads:
         theirs = self._changes.requested_by(request.person.id, limit)
         unique = {change.id: change for change in [*here, *theirs]}.values()
         ordered = sorted(unique, key=lambda change: (not change.state.open, -change.id))
-        return [self._redacted_for(request, change) for change in ordered[:limit]]
+        return self._told(request, ordered[:limit], {})
+
+    def _told(
+        self,
+        request: Request,
+        changes: list[Change],
+        counts: dict[str, int],
+        key: str | None = None,
+    ) -> list[Change]:
+        """Audits a lookup of changes, and gives them as this request's readers may see them."""
+        found = {"key": key, "changes": [change.id for change in changes]}
+        reason = json.dumps({name: value for name, value in found.items() if value is not None})
+        self._trail.record(
+            event_about(
+                Kind.HISTORY, self._clock(), request.person, request, counts=counts, reason=reason
+            )
+        )
+        return [self._redacted_for(request, self._masks.applied_to(each)) for each in changes]
 
     def _ran_here(self, read: Event) -> bool:
         if read.database:
@@ -152,7 +176,7 @@ class Reads:
         labels = sorted({effect.table for effect in change.summary.effects})
         tables = self._gate.describe(labels)
         visible = {table.label for table in tables}
-        masks = any(column.masked for table in tables for column in table.columns)
+        masks = any(map(is_private, tables))
         if masks or len(visible) < len(labels):
             # Its SQL and rows may hold values that the policy now hides or masks.
             return _without_details(change, visible)

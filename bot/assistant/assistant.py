@@ -1,5 +1,6 @@
 """The conversation: what a message or a decision leads to."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from bot.approvals.assembly import Approvals
@@ -56,7 +57,9 @@ class Assistant:
             if change.state.open or any(turn_id in turn.outcomes for turn in session.turns):
                 return
             follow_up = self._prompts is not None and turn_input.wants_follow_up(change)
-            turn = session.find(turn_id) or session.begin(turn_input.of_outcome(change, follow_up))
+            digest = self._approvals.masks.digest()
+            told = turn_input.of_outcome(self._approvals.masks.applied_to(change), follow_up)
+            turn = session.find(turn_id) or session.begin(replace(told, masks=digest))
             writes = change.state is not State.REJECTED
             self._continue_turn(session, turn, change.request, surface, writes)
 
@@ -67,18 +70,21 @@ class Assistant:
     def _begin(self, session: Session, request: Request, surface: Surface) -> Turn | None:
         """Starts the message's turn. Gives None if a notice is its whole answer."""
         words, gate = request.words.strip(), self._gate
+        masks = self._approvals.masks.digest()
         try:
             if help_text.asks_for_help(words):
                 notice = help_text.help_text(gate, has_model=self._prompts is not None)
             elif (script := typed_sql.sql_in(words, gate)) is not None:
-                return session.begin(self._run_typed(script, request, surface))
+                return session.begin(
+                    replace(self._run_typed(script, request, surface), masks=masks)
+                )
             elif self._prompts is None:
                 notice = help_text.no_model_text()
             elif len(words) > MAX_MESSAGE_CHARACTERS:
                 notice = _("That message is too long: the limit is {count} characters.")
                 notice = notice.format(count=MAX_MESSAGE_CHARACTERS)
             else:
-                return session.begin(turn_input.of_message(request))
+                return session.begin(replace(turn_input.of_message(request), masks=masks))
         except (Refused, Unavailable) as error:
             notice = str(error)
         surface.show_notice(f"{request.id}:notice", notice)

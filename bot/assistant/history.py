@@ -19,6 +19,7 @@ class TurnInput:
     final: bool = False  # True: it is added to the history, but the model is not called
     gist: str = ""  # sent in place of the whole turn if that is withheld
     outcomes: tuple[str, ...] = ()  # as in Results
+    masks: str = ""  # the digest of the policy's masks when the turn began
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class TurnEnd:
 
 Record = TurnInput | Step | Results | TurnEnd
 Encode = Callable[[Message, bool], bytes]  # the flag: leave out the raw form
+
+_SET_ASIDE = "(This was dealt with. Its results are left out, as the privacy policy has changed.)"
 
 # The stored name of each kind of record.
 _KINDS: dict[str, type[Record]] = {
@@ -114,6 +117,18 @@ class Turn:
 
     def drop_raw(self) -> None:
         self._without_raw, self._wire, self._encoded = len(self.records), b"", 0
+
+    def without_data(self, encode: Encode) -> bytes:
+        """The turn as it is sent once the masks have changed: what was asked, and no results.
+
+        The model's own steps go too, since they may repeat a value.
+        """
+        turn_input = self.input
+        asked = turn_input.gist if results.MARK in turn_input.text else turn_input.text
+        if self.withheld or not asked:
+            return self.wire(encode) if self.withheld else b""
+        proposed = "".join(f" I proposed change {number}." for number in sorted(self.changes))
+        return b",".join([encode(Said(asked), True), encode(Step(_SET_ASIDE + proposed), True)])
 
     def wire(self, encode: Encode) -> bytes:
         if self.withheld:

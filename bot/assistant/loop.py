@@ -106,7 +106,7 @@ class Loop:
         session, neutral = self.session, False
         prefix = self.prompt.with_writes if self.writes else self.prompt.without_writes
         while True:
-            history = session.history(self.prompt.model.encode)
+            history = session.history(self.prompt.model.encode, self.approvals.masks.digest())
             question = Question(prefix, history, session, session.conversation)
             try:
                 return self.prompt.model.ask(question, deadline, on_text)

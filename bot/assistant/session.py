@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bot.assistant.history import Encode, Record, Turn, TurnEnd, TurnInput, dump, load
+from bot.database.config import Exposure
 from bot.store.sessions import Entry, Sessions
 
 # Past either limit, the history is cut to half of both. Cuts are kept rare because each one
@@ -13,6 +14,7 @@ from bot.store.sessions import Entry, Sessions
 MAX_TURNS = 48
 MAX_CHARACTERS = 100_000
 
+_NO_MASKS = Exposure().masks_digest  # assumed of a turn that release 0.1.0 stored
 _CACHED_SESSIONS = 256
 _CACHED_BYTES = 16_000_000
 
@@ -61,8 +63,15 @@ class Session:
         self._store.forget_before(self.conversation, self.turns[-count].position)
         del self.turns[:-count]
 
-    def history(self, encode: Encode) -> list[bytes]:
-        return [wire for turn in self.turns if (wire := turn.wire(encode))]
+    def history(self, encode: Encode, masks: str) -> list[bytes]:
+        """The turns for the model. Earlier ones keep their data only under the same `masks`."""
+        wires = (
+            turn.wire(encode)
+            if turn is self.turns[-1] or (turn.input.masks or _NO_MASKS) == masks
+            else turn.without_data(encode)
+            for turn in self.turns
+        )
+        return list(filter(None, wires))
 
     def drop_raw(self) -> None:
         for turn in self.turns:

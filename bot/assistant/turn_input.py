@@ -35,7 +35,8 @@ def of_typed_sql(request: Request, result: Json, outcomes: list[str]) -> TurnInp
         "sql": results.clip(request.words, 4_000),
         **result,
     }
-    return TurnInput(request.id, _marked(event), final=True, outcomes=tuple(outcomes))
+    gist = _marked({name: event[name] for name in ("event", "by", "time", "sql")})
+    return TurnInput(request.id, _marked(event), final=True, gist=gist, outcomes=tuple(outcomes))
 
 
 def of_outcome(change: Change, follow_up: bool) -> TurnInput:

@@ -1,5 +1,6 @@
 """The gate's configuration: its limits, and which parts of the database the bot may see."""
 
+import hashlib
 from dataclasses import dataclass
 
 
@@ -25,3 +26,11 @@ class Exposure:
     unmask: tuple[str, ...] = ()  # columns that their name alone would mask
     functions: tuple[str, ...] = ()  # the user's own functions that statements may call
     reserved_schemas: tuple[str, ...] = ("ordergate", "ordergate_jobs")  # our store on PostgreSQL
+    filtered: tuple[str, ...] = ()  # tables whose row security is meant to narrow what is read
+
+    @property
+    def masks_digest(self) -> str:
+        """Identifies what is hidden and masked, so that results stored under others stand out."""
+        lists = (self.hide, self.expose or (), self.mask, self.unmask)
+        names = [sorted({name.lower() for name in names}) for names in lists]
+        return hashlib.sha256(ascii(names).encode()).hexdigest()[:12]

@@ -68,6 +68,7 @@ class Summary:
     risky_rehearsal: bool = False  # a rollback may leave a trace, so a person must ask for it
     undo_needs_rehearsal: bool = False
     undoable: bool = True  # False if an undo is sure to fail; a warning says why
+    masks: str = ""  # the `masks_digest` of the policy that masked these rows
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """The gate's exceptions. Every message is safe to show to a person and to the model."""
 
+from bot.i18n import _
+
 
 class Refused(Exception):
     """The statement may not run, cannot be previewed, or the database rejected it."""
@@ -31,3 +33,13 @@ class Overtaken(Exception):
 
 class InDoubt(Exception):
     """The receipt was saved, but COMMIT got no answer. `Gate.settle` finds out the result."""
+
+
+def filtered_rows(table: str | None) -> Refused:
+    """The error for a table of which row security may hide rows. None if it cannot be named."""
+    words = _(
+        "Row security may hide rows of {table} from the read login, so the answer could be wrong."
+        " Give that login BYPASSRLS, or list the table under `filtered` in the policy if the bot is"
+        " meant to see only some rows."
+    )
+    return Refused(words.format(table=table or _("another table")))

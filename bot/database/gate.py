@@ -54,6 +54,11 @@ class Gate:
         """Replaces the exposure for all later calls."""
         self._parts = _Parts(self._connections, exposure)
 
+    @property
+    def masks_digest(self) -> str:
+        """Identifies what is hidden and masked now."""
+        return self._parts.catalog.exposure.masks_digest
+
     def check(self) -> None:
         """Checks that both logins reach the same database, and that reads cannot write."""
         connections, dialect = self._connections, self._dialect

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Engine, event, exc, make_url
 from bot.database.config import Limits
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.driver import Connection, FaultKind
-from bot.database.errors import Refused, Unavailable
+from bot.database.errors import Refused, Unavailable, filtered_rows
 from bot.database.schema import Table
 from bot.i18n import _
 
@@ -59,7 +59,7 @@ class Connections:
     def explaining(self, tables: Iterable[Table] | None) -> Iterator[None]:
         """Translates driver errors raised in the block.
 
-        Values are redacted from the message if one of `tables` has a masked column, or if `tables`
+        Values are redacted from the message if one of `tables` is private, or if `tables`
         is None.
         """
         try:
@@ -86,6 +86,8 @@ class Connections:
                 )
             case FaultKind.LOCKED | FaultKind.CONFLICT:
                 return Unavailable(_("Other work in the database holds a lock. Try again soon."))
+            case FaultKind.FILTERED:
+                return filtered_rows(None)
         if tables is None:
             return Refused(self.dialect.error_text(fault, redact=True))
         return Refused(self.dialect.explain(error, tables))

@@ -1,5 +1,6 @@
 """Table definitions as the database's catalog gives them, and helpers to look into them."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from bot.database.effects import Action
 Names = tuple[str, ...]
 
 WRITING_RULES = ("CASCADE", "SET NULL", "SET DEFAULT")  # of a foreign key
+_TEXT = re.compile(r"(?i)char|text|clob|json|blob|binary|string|^$")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Column:
     invisible: bool = False  # left out of SELECT * and of an INSERT with no column list
     collation: str | None = None
     base_type: str | None = None  # under a PostgreSQL domain
+    named_by: str | None = None  # in an option table: the column that tells if a value is a secret
 
 
 @dataclass(frozen=True)
@@ -112,6 +115,7 @@ class Table:
     hidden: bool = False
     readable: bool = True
     row_security: bool = False
+    filtered: bool = False  # its row security applies to this login
     transactional: bool = True  # False for MyISAM and the like
     replaces_on_conflict: bool = False  # SQLite's ON CONFLICT REPLACE
     ancestors: tuple[TableName, ...] = ()  # by partitioning or inheritance, nearest first
@@ -162,6 +166,25 @@ def triggers_on(table: Table, action: Action) -> list[str]:
 def is_fully_visible(table: Table | None) -> bool:
     """Whether the bot can read and show every row of the table."""
     return table is not None and table.readable and not (table.hidden or table.row_security)
+
+
+def masked_names(table: Table) -> set[str]:
+    return {column.name for column in table.columns if column.masked}
+
+
+def naming_keys(table: Table, names: Iterable[str]) -> Names:
+    """Returns the columns that tell whether the values of these columns are secrets."""
+    wanted = set(names)
+    return tuple(c.named_by for c in table.columns if c.named_by and c.name in wanted)
+
+
+def is_private(table: Table) -> bool:
+    """Whether a row of the table may hold a value that must not be shown."""
+    return table.hidden or any(column.masked or column.named_by for column in table.columns)
+
+
+def holds_text(column: Column) -> bool:
+    return bool(_TEXT.search(column.base_type or column.type))
 
 
 def foreign_key_actions(table: Table, action: Action) -> Iterator[tuple[TableName, Action]]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import TypeGuard
 
@@ -19,6 +19,7 @@ from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import Relation
 from bot.database.lineage.writes import follow_write
 from bot.database.schema import Table
+from bot.database.secret_flow import SecretFlow, exposing, may_carry_secrets, secret_flows
 from bot.database.sql.calls import RANDOM_FUNCTIONS, calls_in, forbidden_calls
 from bot.database.sql.fragment import Edits, SqlFragment
 from bot.database.sql.parsing import Parsed, claimed_action, parse, too_deep
@@ -57,6 +58,15 @@ class Statement:
     tables: tuple[Table, ...]  # every table and view named, the target too
     sources: tuple[Table, ...]  # those named anywhere but as the target, and those under views
     result: Relation  # the columns of a read, and which of them are masked
+    secrets: Sequence[SecretFlow] = ()  # what it takes from unmasked columns that may be secret
+    calls_routines: bool = False  # it calls a function that the policy lists
+
+    @property
+    def quoted_tables(self) -> tuple[Table, ...] | None:
+        """The tables whose values its errors may quote, or None if that cannot be told."""
+        tables = (*self.tables, *self.sources)
+        has_views = any(table.view is not None for table in tables)
+        return None if self.calls_routines or self.secrets or has_views else tables
 
     def fragment(self, edits: Edits | None = None) -> SqlFragment:
         """The whole statement as a fragment, with `edits` applied to its text."""
@@ -92,6 +102,27 @@ class Vetter:
             )
             self._check_row_types(schema, parsed.tree)
         self._check_nothing_missed(lineage, parsed)
+        secrets = secret_flows(self._dialect, schema, parsed.tree, lineage.tables)
+        listed = {name.rpartition(".")[2].lower() for name in self._exposure.functions}
+        called = {name.lower() for name in (*(call.name for call in calls), *lineage.fields)}
+        return replace(statement, secrets=secrets, calls_routines=bool(listed & called))
+
+    def check_secrets(self, schema: Schema, statement: Statement) -> Statement:
+        """Drops the flows that carry no secret, and refuses a write that would copy one out.
+
+        It may scan a table, so it is for the read connection only.
+        """
+        carries = partial(may_carry_secrets, self._dialect, schema)
+        if not (statement.target and statement.target_node):
+            flows = [flow for flow in statement.secrets if flow.keys or carries(flow)]
+            return replace(statement, secrets=flows)
+        if any(map(carries, exposing(statement.secrets, statement.target_node, statement.target))):
+            raise Refused(
+                _(
+                    "This could copy a secret to where it is not masked. Name the keys whose"
+                    " values it is to copy."
+                )
+            )
         return statement
 
     def _check_calls(self, schema: Schema, calls: set[FunctionCall], action: Action) -> None:

@@ -84,6 +84,7 @@ def _names(policy: Policy) -> Iterator[tuple[str, str, str | None]]:
     """Yields (key, table, column or None) for each database name in the policy."""
     exposure = policy.exposure
     tables = {"hide": exposure.hide, "expose": exposure.expose or ()}
+    tables["filtered"] = exposure.filtered
     tables |= {f"rule[{n}].tables": rule.tables for n, rule in enumerate(policy.rules, 1)}
     yield from ((key, name, None) for key, names in tables.items() for name in names)
     for key, names in {"mask": exposure.mask, "unmask": exposure.unmask}.items():
@@ -172,6 +173,7 @@ class _File(_Strict):
     mask: list[_Column] = []
     unmask: list[_Column] = []
     functions: list[_Name] = []
+    filtered: list[_Name] = []
     notes: str = ""
     expire_after: Annotated[timedelta, BeforeValidator(values.duration)] = Policy.expire_after
     self_approval: bool = False
@@ -185,7 +187,8 @@ class _File(_Strict):
     rule: list[_Rule] = []
 
     def policy(self) -> Policy:
-        lists = {key: tuple(getattr(self, key)) for key in ("hide", "mask", "unmask", "functions")}
+        listed = ("hide", "mask", "unmask", "functions", "filtered")
+        lists = {key: tuple(getattr(self, key)) for key in listed}
         return Policy(
             exposure=Exposure(expose=tuple(self.expose) or None, **lists),
             rules=tuple(rule.rule() for rule in self.rule),

@@ -50,7 +50,9 @@ def assemble(
     access = Access(config, workspace, directory, policy)
     poster = Poster(api, workspace, store.posts, store.jobs, runner)
     placement = Placement(config, directory, access)
-    cards = Cards(workspace, placement, poster, store.posts, changes, approvals.trail)
+    cards = Cards(
+        workspace, placement, poster, store.posts, changes, approvals.trail, approvals.masks
+    )
     turns = Turns(workspace, directory, access, poster, cards, reads, changes, assistant)
     old_buttons = OldButtons(changes, approvals.trail, store.posts)
     decisions = Decisions(access, poster, cards, service, approvals.workflow, changes, old_buttons)

@@ -2,12 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sqlglot import exp
 
-from bot.database.catalog.masks import apply_masks, looks_secret
+from bot.database.catalog.linked import LinkedMasks
+from bot.database.catalog.masks import apply_masks
 from bot.database.catalog.names import TableNames
 from bot.database.catalog.views import View, analyse, column_privacy
 from bot.database.config import Exposure
@@ -15,6 +17,7 @@ from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.driver import Connection
 from bot.database.lineage.scope import Privacy
 from bot.database.schema import Table, TableEntry, TableName
+from bot.database.secret_names import looks_secret
 
 
 @dataclass
@@ -56,14 +59,20 @@ class Schema:
         self._login = self._dialect.inspector.login(connection)
         self._cache = catalog.caches[self._login]
         self._tables: dict[TableName, Table | None] = {}
+        self._definitions: dict[TableName, Table | None] = {}
+
+    @property
+    def masks_digest(self) -> str:
+        return self._exposure.masks_digest
 
     def table(self, name: TableName) -> Table | None:
         """Returns a table by its exact name, even a hidden one."""
         if name not in self._tables:
             self._tables[name] = None  # stops the recursion if views refer to each other
             table = self._definition(name)
-            is_view = table and table.view is not None
-            self._tables[name] = self._finish_view(table) if table and is_view else table
+            if table:
+                finish = self._finish_table if table.view is None else self._finish_view
+                self._tables[name] = finish(table)
         return self._tables[name]
 
     def find(self, node: exp.Table) -> Table | None:
@@ -95,6 +104,17 @@ class Schema:
         found = (self.table(entry.id) for entry in self._beneath(table.id))
         return [table for table in found if table]
 
+    def view_query(
+        self, table: Table
+    ) -> tuple[exp.Expr, Callable[[exp.Table], Table | None]] | None:
+        """Returns a view's parsed query, and what finds the tables that it names."""
+        tree = self._view(table.id).tree
+        return (tree, lambda node: self._find(node, table.id.schema)) if tree else None
+
+    def meant_filtered(self, table: Table) -> bool:
+        """Whether the policy says that row security is meant to narrow this table."""
+        return self._cache.table_names.listed(table.id, self._exposure.filtered)
+
     def _find(self, node: exp.Table, view_schema: str | None = None) -> Table | None:
         entry = self._cache.table_names.find(node, view_schema)
         table = self.table(entry.id) if entry else None
@@ -120,6 +140,12 @@ class Schema:
         return cache
 
     def _definition(self, name: TableName) -> Table | None:
+        """Returns a table with the masks that its own columns call for."""
+        if name not in self._definitions:
+            self._definitions[name] = self._load(name)
+        return self._definitions[name]
+
+    def _load(self, name: TableName) -> Table | None:
         inspector = self._dialect.inspector
         stamp = inspector.table_stamp(self.connection, name) or self._current().stamp
         kept = self._cache.tables.get(name)
@@ -140,10 +166,21 @@ class Schema:
             return table
         return self._masked(table, [Privacy.CLEAR] * len(table.columns))
 
-    def _masked(self, table: Table, inherited: list[Privacy]) -> Table:
+    def _masked(
+        self, table: Table, inherited: list[Privacy], linked: Sequence[Privacy] = ()
+    ) -> Table:
         family = self._cache.table_names.family(table.id)
-        columns = apply_masks(self._exposure, family, table.columns, inherited)
+        columns = apply_masks(self._exposure, family, table.columns, inherited, linked)
         return replace(table, columns=columns)
+
+    @cached_property
+    def _linked(self) -> LinkedMasks:
+        return LinkedMasks(self._exposure, self._cache.table_names, self._definition)
+
+    def _finish_table(self, table: Table) -> Table:
+        """Adds the masks that foreign keys bring. They are not cached, as other tables decide."""
+        linked = self._linked.of(table)
+        return self._masked(table, [Privacy.CLEAR] * len(linked), linked) if any(linked) else table
 
     def _finish_view(self, table: Table) -> Table:
         """Applies to a view the hiding and masking of the tables that it reads.

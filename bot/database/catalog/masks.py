@@ -7,56 +7,44 @@ from dataclasses import replace
 from bot.database.catalog.names import spellings
 from bot.database.config import Exposure
 from bot.database.lineage.scope import Privacy
-from bot.database.schema import Column, TableName
+from bot.database.schema import Column, TableName, holds_text
+from bot.database.secret_names import key_column, looks_secret
 
-_SECRET = re.compile(
-    r"""pass_?(word|wd|phrase)|(^|_)pass_?(code|hash)|(token|secret)$|密[碼码]|卡[號号]
-    |(^|_)(pwd|pw|secrets?|token|cvv2?|cvc2?|credentials?|totp|otp)(_|\d|$)
-    |(access|refresh|auth|api|session|reset)_?tokens?
-    |(^|_)(api|private|access|secret|signing|encryption)_?keys?(_|$)
-    |(^|_)(credit_?|debit_?)?(card|cc)_?(numbers?|num|no|nr|pan)(_|$)
-    |(^|_)(credit_?card|pass)$|^(pan|pin|tokens)$""",
-    re.VERBOSE,
-)
-# Names such as password_changed_at and token_count describe a secret but hold none.
-_ABOUT_A_SECRET = re.compile(r"_(at|on|date|time|count|type|expiry|expires|required|last_?4)$")
-
-
-def looks_secret(name: str) -> bool:
-    """Whether a column's name suggests a password, a token or a card number."""
-    words = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|\W+", "_", name).lower()
-    return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
+_NO_SECRET = re.compile(r"(?i)bool|date|timestamp")  # such as the type of last_passwd_gen
 
 
 def apply_masks(
     exposure: Exposure,
-    family: Iterable[TableName],
+    family: Sequence[TableName],
     columns: Sequence[Column],
     inherited: Sequence[Privacy],
+    linked: Sequence[Privacy] = (),
 ) -> tuple[Column, ...]:
-    """Returns the columns with `masked` and `secret` set.
+    """Returns the columns with `masked`, `secret` and `named_by` set.
 
     `family` is the table and those that share its rows. `inherited` is the privacy that a view's
-    columns get from the tables under it.
+    columns get from the tables under it, and `linked` what foreign keys bring.
     """
-    tables = {spelling for name in family for spelling in spellings(name)}
-    masked, unmasked = _names(exposure.mask, tables), _names(exposure.unmask, tables)
+    masked, unmasked = _names(exposure.mask, family), _names(exposure.unmask, family)
     privacy: dict[str, Privacy] = {}
-    for column, floor in zip(columns, inherited, strict=True):
+    for at, (column, floor) in enumerate(zip(columns, inherited, strict=True)):
         name = column.name.lower()
-        if name not in unmasked and looks_secret(column.name):
-            floor = max(floor, Privacy.SECRET)
+        if name not in unmasked:
+            secret = looks_secret(column.name) and not _NO_SECRET.match(column.type)
+            floor = max([floor, Privacy.SECRET if secret else floor, *linked[at : at + 1]])
         privacy[column.name] = max(floor, Privacy(name in masked))
     generated = [c for c in columns if c.expression and c.name.lower() not in unmasked]
     for column in generated * len(generated):  # repeated, as one may depend on a later one
         if any(level and mentions(column.expression, name) for name, level in privacy.items()):
             privacy[column.name] = Privacy.SECRET
-    return tuple(_with(column, privacy[column.name]) for column in columns)
+    texts = [column.name for column in columns if holds_text(column)]
+    keys = {name: key_column(name, texts) for name in texts if name.lower() not in unmasked}
+    return tuple(_with(c, privacy[c.name], keys.get(c.name)) for c in columns)
 
 
-def _names(written: Iterable[str], tables: set[str]) -> set[str]:
-    parts = (name.lower().rpartition(".") for name in written)
-    return {column for table, _dot, column in parts if table in tables}
+def is_secret(exposure: Exposure, family: Sequence[TableName], column: str) -> bool:
+    """Whether a column is a secret by its name, and the policy leaves it so."""
+    return looks_secret(column) and column.lower() not in _names(exposure.unmask, family)
 
 
 def mentions(sql: str | None, name: str) -> bool:
@@ -64,5 +52,13 @@ def mentions(sql: str | None, name: str) -> bool:
     return bool(re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", sql or ""))
 
 
-def _with(column: Column, privacy: Privacy) -> Column:
-    return replace(column, masked=True, secret=privacy > Privacy.MASKED) if privacy else column
+def _names(written: Iterable[str], family: Sequence[TableName]) -> set[str]:
+    tables = {spelling for name in family for spelling in spellings(name)}
+    parts = (name.lower().rpartition(".") for name in written)
+    return {column for table, _dot, column in parts if table in tables}
+
+
+def _with(column: Column, privacy: Privacy, key: str | None) -> Column:
+    if privacy:
+        return replace(column, masked=True, secret=privacy > Privacy.MASKED, named_by=None)
+    return replace(column, named_by=key) if key else column

@@ -68,6 +68,10 @@ class TableNames:
         """Whether `expose` is unset, or lists the table or one of its ancestors."""
         return self._expose is None or _any_in([name, *self.ancestors(name)], self._expose)
 
+    def listed(self, name: TableName, written: Iterable[str]) -> bool:
+        """Whether one of the policy's names means the table, or one of its ancestors."""
+        return _any_in([name, *self.ancestors(name)], {each.lower() for each in written})
+
     def ancestors(self, name: TableName) -> Iterator[TableName]:
         for parent in self.by_id[name].parents if name in self.by_id else ():
             yield parent

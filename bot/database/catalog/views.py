@@ -79,3 +79,6 @@ class _ViewLineage(Lineage):
 
     def misused(self, node: exp.Expr, *, compared: bool = False) -> Privacy:
         return Privacy.BLENDED
+
+    def note_guess(self, node: exp.Expr) -> None:
+        """Sets no limit, since the database's owner wrote the view."""

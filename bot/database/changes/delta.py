@@ -6,7 +6,7 @@ from typing import Self
 
 from bot.database.effects import Action
 from bot.database.frame import Frame, Values, distinct, same_rows
-from bot.database.schema import Names, Table, TableName, identity
+from bot.database.schema import Names, Table, TableName, identity, naming_keys
 
 # Values of `Delta.via` for rows that a measurement found and no forecast had.
 MEASURED_CASCADE = "FOREIGN KEY"
@@ -63,7 +63,8 @@ class Delta:
         """Drops from an update's `before` the columns that its approval does not cover."""
         if self.action is not Action.UPDATE:
             return self
-        kept = distinct(identity(table), self.assigned, self.inputs)
+        keys = [name for name in naming_keys(table, self.assigned) if name in self.before.columns]
+        kept = distinct(identity(table), self.assigned, self.inputs, keys)
         return replace(self, before=self.before.only(kept))
 
     def with_whole_rows(self) -> Self:

@@ -7,20 +7,27 @@ from typing import Any, TextIO
 
 from bot.database.changes.delta import MEASURED_INSTEAD, Delta, SideEffect
 from bot.database.changes.formats import Plan
+from bot.database.changes.trigger_copies import with_copies_masked
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange, Side
 from bot.database.errors import Drifted
 from bot.database.frame import Frame, distinct
 from bot.database.reading.csv_file import CsvFile
 from bot.database.schema import (
+    Column,
+    Names,
     Table,
     TableName,
     columns_of,
     identity,
     is_fully_visible,
     key_of,
+    masked_names,
     names_of,
+    naming_keys,
 )
+from bot.database.secret_names import names_a_secret
+from bot.database.secret_text import column_without_secrets
 from bot.database.values import MASK, Row, cell, shorten
 from bot.i18n import _
 
@@ -30,36 +37,37 @@ _EXPORT_ROWS = 2_000
 _Shown = dict[str, Any] | None
 
 
-def masked_columns(workspace: Workspace, table: Table) -> set[str]:
-    """Returns the masked columns, including those whose foreign key refers to a masked one."""
-    masked = {column.name for column in table.columns if column.masked}
-    for key in table.foreign_keys:
-        parent = workspace.schema.table(key.parent)
-        hidden = {column.name for column in parent.columns if column.masked} if parent else ()
-        pairs = zip(key.columns, key.parent_columns, strict=False)
-        masked.update(own for own, theirs in pairs if theirs in hidden)
-    return masked
-
-
-def displayed(workspace: Workspace, table: Table, frame: Frame) -> list[list[Any]]:
+def displayed(workspace: Workspace, table: Table, frame: Frame) -> list[tuple[Any, ...]]:
     """Converts the frame's rows to masked values for display."""
-    masked, shown = masked_columns(workspace, table), workspace.writes.encoding.shown
+    if not (frame.rows and frame.columns):
+        return [()] * len(frame.rows)
+    shown = workspace.writes.encoding.shown
     columns = columns_of(table, frame.columns)
-    return [
-        [
-            MASK if column.name in masked else None if value is None else shown(column, value)
-            for column, value in zip(columns, row, strict=True)
-        ]
-        for row in frame.rows
-    ]
+    plain = {
+        column.name: [None if value is None else shown(column, value) for value in values]
+        for column, values in zip(columns, zip(*frame.rows, strict=True), strict=True)
+    }
+    return list(zip(*(_masked(column, plain) for column in columns), strict=True))
 
 
-def describe_rows(workspace: Workspace, table: Table, frame: Frame) -> list[str]:
-    """Describes each row as in `id = 3, line = 1`."""
+def _masked(column: Column, plain: dict[str, list[Any]]) -> Sequence[Any]:
+    values, key = plain[column.name], column.named_by
+    if column.masked or (key and key not in plain):
+        return [MASK] * len(values)
+    if key:
+        values = [MASK if names_a_secret(k) else v for k, v in zip(plain[key], values, strict=True)]
+    return column_without_secrets([cell(v) if isinstance(v, dict | list) else v for v in values])
+
+
+def describe_rows(
+    workspace: Workspace, table: Table, frame: Frame, only: Names | None = None
+) -> list[str]:
+    """Describes each row as in `id = 3, line = 1`, by all its columns or `only` some."""
     return [
         ", ".join(
             f"{name} = {'NULL' if value is None else shorten(cell(value), _NAMED_LENGTH)}"
             for name, value in zip(frame.columns, row, strict=True)
+            if only is None or name in only
         )
         for row in displayed(workspace, table, frame)
     ]
@@ -86,7 +94,7 @@ def touched_keys(workspace: Workspace, steps: Sequence[Sequence[Delta]]) -> dict
     for delta in chain.from_iterable(steps):
         table = workspace.table(delta.table)
         key = key_of(table)
-        if key and masked_columns(workspace, table).isdisjoint(key):
+        if key and masked_names(table).isdisjoint(key):
             texts = touched.setdefault(table.label, [])
             texts += _key_texts(
                 workspace, table, (delta.before if delta.before.rows else delta.after)
@@ -117,7 +125,7 @@ def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
     ]
     for number, deltas in numbered:
         for delta in deltas:
-            effect = _effect(workspace, delta, number)
+            effect = _effect(workspace, workspace.table(delta.table), delta, number)
             kind = replace(effect, count=0, sample=())
             if same := effects.get(kind):
                 sample = (same.sample + effect.sample)[:SAMPLE_ROWS]
@@ -126,11 +134,17 @@ def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
     return tuple(effects.values())
 
 
-def side_effect_shown(workspace: Workspace, effect: SideEffect, side: Side) -> Effect:
-    """Summarises what triggers do to one table, with its rows if this login may see them all."""
+def side_effect_shown(
+    workspace: Workspace, effect: SideEffect, side: Side, plan: Plan | None = None
+) -> Effect:
+    """Summarises what triggers do to one table.
+
+    It has rows if this login may see them all, and `plan` is there to tell what they may copy.
+    """
     table = None if effect.hidden or not effect.table else workspace.schema.table(effect.table)
-    if table and effect.rows and is_fully_visible(table):
-        return replace(_effect(workspace, effect.rows, 0), side=side)
+    if plan and table and effect.rows and is_fully_visible(table):
+        table = with_copies_masked(workspace, plan, table)
+        return replace(_effect(workspace, table, effect.rows, 0), side=side)
     label = table.label if table and not table.hidden else _("another table")
     return Effect(label, effect.action, effect.count, (), (), (), side=side)
 
@@ -143,6 +157,8 @@ def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
         *(d for d in by_triggers if is_fully_visible(workspace.schema.table(d.table))),
     ]
     tables = [workspace.table(delta.table) for delta in deltas]
+    own = len(plan.deltas)
+    tables[own:] = [with_copies_masked(workspace, plan, table) for table in tables[own:]]
     names = distinct(*map(_columns, tables, deltas))
     sides = [f"{name} ({side})" for name in names for side in ("before", "after")]
     file = CsvFile(out, ["table", "action", *sides])
@@ -163,8 +179,7 @@ def _label(workspace: Workspace, name: TableName) -> str:
     return table.label if table else name.name
 
 
-def _effect(workspace: Workspace, delta: Delta, statement: int) -> Effect:
-    table = workspace.table(delta.table)
+def _effect(workspace: Workspace, table: Table, delta: Delta, statement: int) -> Effect:
     columns = _columns(table, delta)
     sample = tuple(
         RowChange(_cells(before, columns), _cells(after, columns))
@@ -188,9 +203,8 @@ def _columns(table: Table, delta: Delta) -> tuple[str, ...]:
     present = names_of(table)
     held = distinct(delta.before.columns, delta.after.columns, delta.runtime_values)
     if delta.action is Action.UPDATE:
-        return tuple(
-            n for n in distinct(identity(table), delta.assigned) if n in held and n in present
-        )
+        wanted = distinct(identity(table), naming_keys(table, delta.assigned), delta.assigned)
+        return tuple(name for name in wanted if name in held and name in present)
     return tuple(name for name in present if name in held)
 
 
@@ -198,14 +212,14 @@ def _shown(
     workspace: Workspace, table: Table, delta: Delta, part: slice
 ) -> Iterator[Sequence[_Shown]]:
     """Yields the displayed values before and after for a slice of the delta's rows."""
-    masked = masked_columns(workspace, table)
+    masked = masked_names(table)
     overridden = dict.fromkeys(
         delta.trigger_owned if delta.observed else (), _("(set by a trigger)")
     )
     unknown = {**overridden, **delta.runtime_values}
     runtime_values = {name: MASK if name in masked else sql for name, sql in unknown.items()}
     before = _values(workspace, table, delta.before, part)
-    after = _values(workspace, table, delta.outcome, part)
+    after = _values(workspace, table, _with_naming_keys(table, delta), part)
     if delta.action is Action.INSERT:
         # A masked column that gets no value must not look as if it got one.
         runtime_values |= {
@@ -222,6 +236,14 @@ def _shown(
     if delta.action is Action.DELETE:
         return ((old, None) for old in before)
     return ((old, old | new | runtime_values) for old, new in zip(before, after, strict=True))
+
+
+def _with_naming_keys(table: Table, delta: Delta) -> Frame:
+    """Returns the values that a delta writes, beside the unchanged keys that name them."""
+    after = delta.outcome
+    keys = naming_keys(table, after.columns)
+    kept = tuple(key for key in keys if key in delta.before.columns and key not in after.columns)
+    return after.beside(delta.before.only(kept)) if kept else after
 
 
 def _values(workspace: Workspace, table: Table, frame: Frame, part: slice) -> list[dict[str, Any]]:

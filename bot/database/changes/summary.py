@@ -55,6 +55,7 @@ def preview_of(workspace: Workspace, plan: Plan) -> Preview:
         risky_rehearsal=not plan.rehearsed and may_leave_trace(workspace, plan.deltas, reach),
         undo_needs_rehearsal=bool(undo_is_uncertain) and workspace.dialect.measures,
         undoable=not any(each.certain for each in found),
+        masks=workspace.schema.masks_digest,
     )
     return Preview(summary, dump_plan(plan))
 
@@ -67,14 +68,15 @@ def _marked(workspace: Workspace, effect: SideEffect) -> SideEffect:
 def _side_effects(workspace: Workspace, plan: Plan) -> Iterator[Effect]:
     puts_back = plan.undo and plan.rehearsed and not plan.rows_stay
     for effect in plan.side_effects or ():
-        yield side_effect_shown(workspace, effect, Side.PUT_BACK if puts_back else Side.TRIGGER)
+        side = Side.PUT_BACK if puts_back else Side.TRIGGER
+        yield side_effect_shown(workspace, effect, side, plan)
     if plan.undo and plan.rows_stay and not plan.needs_rehearsal:
         deleted = {
             delta.table for delta in plan.deltas if delta.via and delta.action is Action.DELETE
         }
         for effect in plan.undone_effects or ():
             if not (effect.action is Action.INSERT and effect.table in deleted):
-                yield side_effect_shown(workspace, _marked(workspace, effect), Side.STAYS)
+                yield side_effect_shown(workspace, _marked(workspace, effect), Side.STAYS, plan)
 
 
 def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:

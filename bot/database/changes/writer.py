@@ -28,6 +28,7 @@ from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action, Preview, Receipt, Verdict
 from bot.database.errors import Drifted, Failed, Refused, Unavailable
 from bot.database.pool import Connections
+from bot.database.row_security import require_all_rows
 from bot.database.vetting import Vetter
 from bot.i18n import _
 
@@ -96,7 +97,11 @@ class Writer:
 
     def export_preview(self, plan: bytes, out: TextIO) -> int:
         with self._reading() as workspace:
-            return export(workspace, load_plan(plan), out)
+            stored = load_plan(plan)
+            # A statement may copy a column that has been masked since its preview.
+            for step in () if stored.undo else stored.steps:
+                self._vetter.vet(workspace.schema, step.sql)
+            return export(workspace, stored, out)
 
     def apply(self, plan: bytes, save: Callable[[Receipt], bool]) -> Receipt:
         approved = load_plan(plan)
@@ -134,8 +139,11 @@ class Writer:
         self, workspace: Workspace, statements: Sequence[str], action: Action | None = None
     ) -> Plan:
         vetted = [self._vetter.vet(workspace.schema, sql, action) for sql in statements]
-        tables = [table for each in vetted for table in (*each.tables, *each.sources)]
-        with self._connections.explaining(tables):
+        vetted = [self._vetter.check_secrets(workspace.schema, each) for each in vetted]
+        require_all_rows(self._dialect, workspace.schema, vetted)
+        quoted = [each.quoted_tables for each in vetted]
+        tables = [table for each in quoted for table in each or ()]
+        with self._connections.explaining(None if None in quoted else tables):
             return plan_statements(workspace, vetted)
 
     def _plan_again(self, stale: Plan, triggers: Triggers) -> Plan:

@@ -8,7 +8,9 @@ from sqlglot import exp
 
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.lineage import refusals
+from bot.database.lineage.allowed import MAX_GUESSES, counted, joins_by_key, tested, unwrap
 from bot.database.lineage.scope import OPEN, Privacy, Relation, Scope, Source
+from bot.database.schema import Column
 
 QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
 
@@ -21,6 +23,7 @@ class ExpressionWalker(ABC):
         self.guessed: set[str] = set()  # names assumed to be a table function's columns
         self.fields: set[str] = set()  # unknown names after a dot, which may be calls
         self._whole_rows: set[int] = set()  # the ids of names that stand for a table's row
+        self._guesses: set[int] = set()  # the ids of comparisons of a masked column with a literal
 
     @abstractmethod
     def query(self, node: exp.Expr, outer: Scope | None = None) -> Relation:
@@ -48,13 +51,37 @@ class ExpressionWalker(ABC):
                     worst = self.misused(node)
             elif isinstance(node, exp.Exists) and isinstance(node.this, QUERIES):
                 self.query(node.this, scope)
-            elif isinstance(node, exp.Predicate) and (tested := _tested(node)):
-                allowed = Privacy.BLENDED if isinstance(node, exp.Is) else Privacy.MASKED
-                if self.value(tested, scope) > allowed:
-                    worst = self.misused(tested, compared=True)
+            elif isinstance(node, exp.Predicate) and (subject := tested(node)):
+                worst = max(worst, self._test(node, subject, scope))
+            elif count := counted(node):
+                if self.value(count[0], scope) == Privacy.BLENDED and count[1]:
+                    worst = self.misused(count[0])
+            elif joins_by_key(self.dialect, node, scope):
+                for side in (node.this, node.expression):
+                    self.value(side, scope)
             else:
                 pending += self._operands(node, scope)
         return worst
+
+    def assign(self, column: Column | None, privacy: Privacy, node: exp.Expr) -> None:
+        """Checks a value that a write stores. A masked one may go only into a masked column."""
+        if privacy and not (privacy == Privacy.MASKED and column and column.masked):
+            self.misused(unwrap(node))
+
+    def note_guess(self, node: exp.Expr) -> None:
+        self._guesses.add(id(node))
+        if len(self._guesses) > MAX_GUESSES:
+            raise refusals.too_many_guesses(MAX_GUESSES)
+
+    def _test(self, node: exp.Expr, subject: exp.Expr, scope: Scope) -> Privacy:
+        """Follows a test for NULL, or a comparison with one literal."""
+        privacy = self.value(subject, scope)
+        if isinstance(node, exp.Is) or not privacy:
+            return Privacy.CLEAR
+        if privacy > Privacy.MASKED:
+            return self.misused(subject, compared=True)
+        self.note_guess(node)
+        return Privacy.CLEAR
 
     def misused(self, node: exp.Expr, *, compared: bool = False) -> Privacy:
         """Refuses a forbidden use of a masked column. An override may return a privacy instead."""
@@ -141,28 +168,3 @@ class ExpressionWalker(ABC):
         if isinstance(node, exp.Collate) and isinstance(node.expression, exp.Column):
             return [node.this]  # the other is a collation with its schema
         return node.iter_expressions()
-
-
-def _tested(node: exp.Expr) -> exp.Expr | None:
-    """Returns the operand of a test for NULL, or of a comparison with one string literal."""
-    if isinstance(node, exp.Is) and isinstance(node.expression, exp.Null):
-        return unwrap(node.this)
-    chained = isinstance(node.parent, exp.Predicate | exp.Binary)
-    if chained and not isinstance(node.parent, exp.Connector):
-        return None  # engines differ on how a < b IN (c) is grouped
-    if isinstance(node, exp.In) and len(node.expressions) == 1:
-        sides = [(node.this, node.expressions[0])]
-    elif isinstance(node, exp.EQ | exp.NEQ | exp.NullSafeEQ | exp.NullSafeNEQ):
-        sides = [(node.this, node.expression), (node.expression, node.this)]
-    else:
-        return None
-    for subject, other in sides:
-        if other.is_string or isinstance(other, exp.National):
-            return unwrap(subject)
-    return None
-
-
-def unwrap(node: exp.Expr) -> exp.Expr:
-    while isinstance(node, exp.Paren):
-        node = node.this
-    return node

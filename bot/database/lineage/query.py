@@ -7,7 +7,8 @@ from sqlglot import exp
 
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.lineage import refusals
-from bot.database.lineage.expressions import QUERIES, ExpressionWalker, unwrap
+from bot.database.lineage.allowed import unwrap
+from bot.database.lineage.expressions import QUERIES, ExpressionWalker
 from bot.database.lineage.scope import OPEN, Cte, OutputColumn, Privacy, Relation, Scope, Source
 from bot.database.schema import Table
 
@@ -216,10 +217,10 @@ class Lineage(ExpressionWalker):
         """Follows one FROM item."""
         alias = node.args.get("alias")
         name = self.dialect.key_of(alias.this) if alias and alias.this else None
-        label = None
+        table = None
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier):
             name = name or self.dialect.key_of(node.this)
-            relation, label = self._named(node, scope)
+            relation, table = self._named(node, scope)
             self.use(filter(None, map(node.args.get, ("sample", "when", "version"))), scope)
         elif isinstance(node, exp.Subquery | exp.Values):
             relation = self.query(node, Scope(scope.parent, ctes=scope.ctes))
@@ -237,7 +238,8 @@ class Lineage(ExpressionWalker):
             return Source(None, self._pivoted(node, relation))
         relation = relation.renamed(self._alias_columns(node))
         self.private_names.update(name for name, privacy in relation.by_name.items() if privacy)
-        return Source(name, relation, label)
+        label = table.label if table else None
+        return Source(name, relation, label, None if self._alias_columns(node) else table)
 
     def _source_name(self, node: exp.Expr) -> str | None:
         alias = node.args.get("alias")
@@ -248,8 +250,8 @@ class Lineage(ExpressionWalker):
             raise refusals.unsupported(node.args["pivots"][0])
         return OPEN
 
-    def _named(self, node: exp.Table, scope: Scope) -> tuple[Relation, str | None]:
-        """Resolves a name in FROM to its columns and, for a real table, its label."""
+    def _named(self, node: exp.Table, scope: Scope) -> tuple[Relation, Table | None]:
+        """Resolves a name in FROM to its columns, and to its table unless it is a CTE."""
         cte = None if node.db else scope.cte(self.dialect.key_of(node.this))
         if cte:
             same = self.dialect.ctes_ignore_case and (cte.spelling + node.name).isascii()
@@ -264,7 +266,7 @@ class Lineage(ExpressionWalker):
         table = self._find(node)
         if not table:
             raise refusals.no_table(node)
-        return self.table_relation(node, table), table.label
+        return self.table_relation(node, table), table
 
     def _nested_join(self, node: exp.Subquery, scope: Scope) -> list[exp.Expr]:
         before = len(scope.sources)

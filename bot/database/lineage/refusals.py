@@ -38,17 +38,23 @@ def masked(node: exp.Expr, *, compared: bool = False) -> Refused:
         return Refused(
             _(
                 "This would sort, join, copy or compute with a masked column. Such a column can"
-                " only be selected, set, tested for NULL or compared with one string literal."
+                " only be selected, counted, set, tested for NULL or compared with one whole value."
             )
         )
     if compared:
-        words = _("{column} is masked, and can only be selected, set or tested for NULL.")
+        words = _("{column} is masked, and can only be selected, counted, set or tested for NULL.")
     else:
         words = _(
-            "{column} is masked. It can only be selected as it is, set, tested for NULL or, unless"
-            " it is a secret, compared with one string literal."
+            "{column} is masked. It can only be selected as it is, counted, set or tested for NULL."
+            " Unless it is a secret, it can also be compared with one whole value in quotes, or"
+            " copied into a masked column."
         )
     return Refused(words.format(column=node.name))
+
+
+def too_many_guesses(limit: int) -> Refused:
+    words = _("A statement may compare masked columns with at most {limit} values.")
+    return Refused(words.format(limit=limit))
 
 
 def masked_row(node: exp.Expr) -> Refused:

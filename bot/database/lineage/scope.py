@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 
+from bot.database.schema import Table
+
 _MADE_UP = re.compile(r"[:(]")  # as in "email:1" or "(SELECT email ...)"
 
 
@@ -120,6 +122,7 @@ class Source:
     name: str | None  # the key of its alias
     relation: Relation
     label: str | None = None  # of a real table
+    table: Table | None = None  # that table, unless the statement renames its columns
 
 
 @dataclass(frozen=True)

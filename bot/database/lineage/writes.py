@@ -6,9 +6,10 @@ from sqlglot import exp
 
 from bot.database.errors import Refused
 from bot.database.lineage import refusals
+from bot.database.lineage.expressions import QUERIES
 from bot.database.lineage.query import Lineage
 from bot.database.lineage.scope import OutputColumn, Relation, Scope, Source
-from bot.database.schema import Table
+from bot.database.schema import Column, Table
 from bot.i18n import _
 
 Named = tuple[exp.Table, Table]
@@ -45,11 +46,36 @@ def _insert(lineage: Lineage, tree: exp.Insert, scope: Scope, outer: Scope) -> N
     target = _real(lineage, node)
     for name in tree.this.expressions if listed else []:
         _check_column(lineage, name, target[1])
-    _follow_rest(lineage, tree, outer, ("this", "conflict"))
+    _follow_new_rows(lineage, tree, target[1], outer)
+    _follow_rest(lineage, tree, outer, ("this", "conflict", "expression"))
     if conflict := tree.args.get("conflict"):
         _check_matching(tree, conflict, target[1])
         _upsert(lineage, conflict, tree.expression, target[1], scope)
     return target
+
+
+def _follow_new_rows(lineage: Lineage, tree: exp.Insert, table: Table, scope: Scope) -> None:
+    """Follows an INSERT's values to the columns that get them."""
+    rows, columns = tree.expression, dict[int, Column | None]()
+    # An upsert's SET can take the new row anywhere, so no column is sure to keep a value masked.
+    if not tree.args.get("conflict"):
+        names = tree.this.expressions if isinstance(tree.this, exp.Schema) else []
+        listed = [lineage.dialect.column(table, name) for name in names]
+        columns.update(enumerate(listed or [c for c in table.columns if not c.invisible]))
+        if not listed and any(c.generated for c in table.columns):
+            columns.clear()  # engines differ on whether a generated column takes a place
+    if isinstance(rows, exp.Values) and not rows.args.get("with_"):
+        for row in rows.expressions:
+            for at, value in enumerate(row.expressions if isinstance(row, exp.Tuple) else [row]):
+                if not isinstance(value, exp.Literal):
+                    lineage.assign(columns.get(at), lineage.value(value, scope), value)
+        _follow_rest(lineage, rows, scope, ("expressions",))
+    elif isinstance(rows, QUERIES):
+        result = lineage.query(rows, scope)
+        for at in range(len(result.outputs)):
+            lineage.assign(columns.get(at), result.at(at), rows)
+    elif rows:
+        lineage.assign(None, lineage.use([rows], scope), rows)
 
 
 def _check_matching(tree: exp.Insert, conflict: exp.Expr, table: Table) -> None:
@@ -80,7 +106,7 @@ def _upsert(
             lineage.add_from(rows, scope)
     for column in _assigned(conflict):
         _check_column(lineage, column.this, table)
-    _follow_assignments(lineage, conflict, scope)
+    _follow_assignments(lineage, conflict, table, scope)
     for key in conflict.args.get("conflict_keys") or []:
         lineage.value(key.this if isinstance(key, exp.Ordered) else key, scope)
     _follow_rest(lineage, conflict, scope, ("expressions", "conflict_keys"))
@@ -107,7 +133,7 @@ def _update_or_delete(lineage: Lineage, tree: exp.Expr, scope: Scope) -> Named:
         target = _real(lineage, (pointer and _pointed_at(lineage, pointer, items)) or wanted[0])
     for column in _assigned(tree):
         _check_column(lineage, column.this, target[1])
-    _follow_assignments(lineage, tree, scope)
+    _follow_assignments(lineage, tree, target[1], scope)
     lineage.use(conditions, scope)
     _follow_where(lineage, tree, scope)
     _follow_rest(lineage, tree, scope, ("this", "tables", "from_", "using", "expressions", "where"))
@@ -124,10 +150,13 @@ def _follow_where(lineage: Lineage, tree: exp.Expr, scope: Scope) -> None:
         )
 
 
-def _follow_assignments(lineage: Lineage, node: exp.Expr, scope: Scope) -> None:
+def _follow_assignments(lineage: Lineage, node: exp.Expr, table: Table, scope: Scope) -> None:
     for assignment in node.expressions:
         subscripts = [part.expressions for part in assignment.this.find_all(exp.Bracket)]
-        lineage.use([assignment.expression, *(i for part in subscripts for i in part)], scope)
+        lineage.use([index for part in subscripts for index in part], scope)
+        name, value = assignment.this, assignment.expression
+        column = lineage.dialect.column(table, name.this) if isinstance(name, exp.Column) else None
+        lineage.assign(column, lineage.value(value, scope), value)
 
 
 def _follow_rest(lineage: Lineage, node: exp.Expr, scope: Scope, done: tuple[str, ...]) -> None:

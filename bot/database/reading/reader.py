@@ -1,7 +1,7 @@
 """Runs a SELECT, returning its first rows or exporting all of them."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,7 +16,9 @@ from bot.database.dialects.interface.driver import Connection, RowStream
 from bot.database.effects import Action
 from bot.database.pool import Connections
 from bot.database.reading.csv_file import CsvFile
-from bot.database.values import MASK, SHOWN_ROWS, Result, ResultColumn, Row, cell, shorten
+from bot.database.reading.masking import ResultMask
+from bot.database.row_security import require_all_rows
+from bot.database.values import SHOWN_ROWS, Result, ResultColumn, Row, cell, shorten
 from bot.database.vetting import Statement, Vetter
 
 
@@ -93,11 +95,11 @@ class Reader:
             cut = len(rows) > wanted
             if own and not own.exact and not cut:
                 cut = self._has_more(connection, own, len(rows))
-        masked = self._masked(statement, stream)
-        shown = tuple(_masked_row(row, masked) for row in rows[:wanted])
+        mask = ResultMask(self._dialect, statement, stream.names)
+        shown = tuple(zip(*mask.columns(rows[:wanted]), strict=True))
         columns = tuple(
             ResultColumn(name, is_numeric and not is_masked, is_masked)
-            for name, is_numeric, is_masked in zip(stream.names, numeric, masked, strict=True)
+            for name, is_numeric, is_masked in zip(stream.names, numeric, mask.whole, strict=True)
         )
         tables = tuple(table.label for table in statement.tables)
         return Result(sql, columns, shown, cut, seconds, tables)
@@ -116,24 +118,24 @@ class Reader:
                 limit = min(limit, own.rows)
             text = own.set_to(limit + 1) if own else statement.body
             with self._dialect.stream(connection, text, limit + 1) as stream:
-                return _write_csv(stream, self._masked(statement, stream), limit, out)
+                mask = ResultMask(self._dialect, statement, stream.names)
+                return _write_csv(stream, mask, limit, out)
 
     @contextmanager
     def _vetted(self, sql: str) -> Iterator[tuple[Connection, Statement]]:
         with self._connections.reading() as connection:
-            statement = self._vetter.vet(self._catalog.at(connection), sql, Action.SELECT)
+            schema = self._catalog.at(connection)
+            statement = self._vetter.vet(schema, sql, Action.SELECT)
+            statement = self._vetter.check_secrets(schema, statement)
+            require_all_rows(self._dialect, schema, [statement])
             self._dialect.start_clock(connection)  # vetting does not count towards the timeout
-            with self._connections.explaining(statement.sources):
+            with self._connections.explaining(statement.quoted_tables):
                 yield connection, statement
 
     def _has_more(self, connection: Connection, own: OwnLimit, count: int) -> bool:
         """Runs the query again with a limit of `count` + 1, to see whether more rows match."""
         with self._dialect.stream(connection, own.set_to(count + 1), count + 1) as stream:
             return len(_first_rows(stream, count + 1)[0]) > count
-
-    def _masked(self, statement: Statement, stream: RowStream) -> list[bool]:
-        keys = [self._dialect.key(name) for name in stream.names]
-        return [bool(privacy) for privacy in statement.result.masks(keys)]
 
 
 def _first_rows(stream: RowStream, count: int) -> tuple[list[Row], list[bool]]:
@@ -151,17 +153,12 @@ def _first_rows(stream: RowStream, count: int) -> tuple[list[Row], list[bool]]:
     ]
 
 
-def _masked_row(row: Row, masked: Sequence[bool]) -> Row:
-    return tuple(MASK if hide else value for value, hide in zip(row, masked, strict=True))
-
-
-def _write_csv(stream: RowStream, masked: list[bool], limit: int, out: TextIO) -> tuple[int, bool]:
+def _write_csv(stream: RowStream, mask: ResultMask, limit: int, out: TextIO) -> tuple[int, bool]:
     file, written = CsvFile(out, stream.names), 0
     for batch in stream.batches:
         kept = batch[: limit - written]
-        columns = zip(zip(*kept, strict=True), masked, strict=False)
         if kept:
-            file.write_columns([[MASK] * len(kept) if hide else c for c, hide in columns])
+            file.write_columns(mask.columns(kept))
         written += len(kept)
         if len(kept) < len(batch):
             return written, True

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bot.approvals.audit import AuditTrail, Event, Kind
 from bot.approvals.change import Change, State
+from bot.approvals.masking import CurrentMasks
 from bot.approvals.queries import ChangeQueries
 from bot.approvals.tokens import identity_of
 from bot.approvals.workflow import Delivery
@@ -37,6 +38,7 @@ class Cards:
         posts: Posts,
         changes: ChangeQueries,
         trail: AuditTrail,
+        masks: CurrentMasks,
     ) -> None:
         self._workspace = workspace
         self._placement = placement
@@ -44,6 +46,7 @@ class Cards:
         self._posts = posts
         self._changes = changes
         self._trail = trail
+        self._masks = masks
         self.shown_outcomes = ShownOutcomes(poster, posts)
 
     def show_card(self, change: Change) -> Delivery:
@@ -53,12 +56,13 @@ class Cards:
             return Delivery.SHOWN if self._is_readable(change, post) else Delivery.UNDER_WAY
         with speaking(change.request.person.locale):
             place = post.place if post else self._poster.retry(lambda: self._placement.of(change))
-            return self._post_card(change, place)
+            return self._post_card(self._masks.applied_to(change), place)
 
     def announce(self, change: Change) -> None:
         post = self._posts.get(card_key(change.id))
         if post is None or post.message is None:
             raise TryAgain(cause="the card's post")  # another job is still posting the card
+        change = self._masks.applied_to(change)
         with speaking(change.request.person.locale):
             lines = self._reserve_lines(change)
             if post.message != GIVEN_UP:

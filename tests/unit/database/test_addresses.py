@@ -1,10 +1,13 @@
 """Which URLs name the same database. Nothing here connects."""
 
+import pymssql
 import pytest
 from sqlalchemy import make_url
 
 from bot.database.config import Limits
 from bot.database.dialects.postgresql.dialect import PostgreSQL
+from bot.database.errors import Unavailable
+from bot.database.gate import Gate
 
 
 def address(url):
@@ -40,3 +43,17 @@ def test_tenants_of_one_proxy_differ(template):
 )
 def test_other_urls_keep_the_address_that_stored_changes_hold(url, released):
     assert address(url) == f"{PostgreSQL.name}://{released}"
+
+
+@pytest.mark.parametrize(("option", "used"), [("", "require"), ("?encryption=strict", "strict")])
+def test_sql_server_encrypts_everything_unless_the_url_chooses(monkeypatch, option, used):
+    asked = {}
+
+    def connect(**arguments):
+        asked.update(arguments)
+        raise pymssql.OperationalError(20009, b"no server")
+
+    monkeypatch.setattr(pymssql, "connect", connect)
+    with pytest.raises(Unavailable):
+        Gate(f"mssql://ann:pw@localhost/shop{option}").check()
+    assert asked["encryption"] == used

@@ -13,7 +13,7 @@ from bot.database.changes.apply.compare import compare_measured, unapproved, wit
 from bot.database.changes.apply.measure import Measurement, Measurer, cascade_closure, tally_of
 from bot.database.changes.apply.verify import find_mismatch
 from bot.database.changes.delta import Delta
-from bot.database.changes.display import masked_columns, other_rows_changed
+from bot.database.changes.display import other_rows_changed
 from bot.database.changes.forecast.exactness import require_rollback_holds
 from bot.database.changes.formats import Observed, Plan, PlanStep, dump_observed, shape_of
 from bot.database.changes.triggers.reach import Reach, Writes, reach_of
@@ -22,7 +22,7 @@ from bot.database.dialects.interface import writes as engine
 from bot.database.dialects.interface.meter import Meter, Scope, Tally
 from bot.database.effects import Action
 from bot.database.errors import Drifted, Refused
-from bot.database.schema import TableName
+from bot.database.schema import TableName, is_private
 from bot.i18n import _
 
 
@@ -131,7 +131,8 @@ class PlanExecution(ABC):
     def explain(self, error: Exception) -> str:
         """Returns a driver error's message without masked values or hidden tables' names."""
         dialect = self.workspace.dialect
-        words = dialect.error_text(dialect.fault(error), redact=self.redact_errors)
+        sources = [trigger.source or "" for _table, trigger in self.reach.fired]
+        words = dialect.error_text(dialect.fault(error), redact=self.redact_errors, sources=sources)
         for name in self._hidden:
             words = words.replace(name, "…")
         return words
@@ -182,7 +183,11 @@ class PlanExecution(ABC):
     def _guard_errors(self, names: Sequence[TableName]) -> None:
         workspace = self.workspace
         tables = list(filter(None, map(workspace.schema.table, names)))
-        self.redact_errors = any(t.hidden or masked_columns(workspace, t) for t in tables)
+        # A trigger can read any table, and some engines do not show a login every trigger.
+        unknown = bool(self.reach.fired) or workspace.writes.hides_triggers
+        cascades = (name for name, _action in cascade_closure(workspace, self.plan.deltas))
+        reached = [*tables, *map(workspace.schema.table, cascades)]
+        self.redact_errors = unknown or any(not table or is_private(table) for table in reached)
         keys = [key for table in tables for key in (*table.foreign_keys, *table.referenced_by)]
         related = {*names, *(name for key in keys for name in (key.child, key.parent))}
         self._hidden = [name.name for name in related if workspace.schema.hidden(name)]

@@ -19,7 +19,7 @@ from bot.database.changes.workspace import Workspace
 from bot.database.effects import SAMPLE_ROWS, Action
 from bot.database.errors import Drifted, Failed
 from bot.database.frame import Frame
-from bot.database.schema import columns_of, key_of
+from bot.database.schema import columns_of, is_private, key_of
 from bot.database.vetting import Vetter
 from bot.i18n import _
 
@@ -51,7 +51,7 @@ class StatementExecution(PlanExecution):
         workspace = self.workspace
         statement = self._vetter.vet(workspace.schema, step.sql)
         tables = (*statement.tables, *statement.sources)
-        self.redact_errors |= any(column.masked for table in tables for column in table.columns)
+        self.redact_errors |= statement.quoted_tables is None or any(map(is_private, tables))
         found = forecast(workspace, statement)
         # Under row security this login may see rows that the read login does not. None may show.
         filtered = any(table.row_security for table in tables)

@@ -7,7 +7,6 @@ from bot.database.changes.delta import Delta
 from bot.database.changes.display import (
     describe_rows,
     join_truncated,
-    masked_columns,
     name_rows,
     other_rows_changed,
 )
@@ -16,7 +15,7 @@ from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Drifted
 from bot.database.frame import Frame, Values, distinct, pair_up, same_rows, without
-from bot.database.schema import Names, Table, identity, key_of, names_of
+from bot.database.schema import Names, Table, identity, key_of, masked_names, names_of
 from bot.i18n import _
 
 _DETAILED = 5
@@ -239,12 +238,12 @@ def _edits(workspace: Workspace, table: Table, old: Frame, new: Frame) -> str:
         for values, row in zip(new.pick(key), new.rows, strict=True)
         if earlier.get(values, row) != row
     ]
-    texts, masked = [], masked_columns(workspace, table)
+    texts, masked = [], masked_names(table)
     for then, now in edited[:_DETAILED]:
         both = Frame(new.columns, [then, now])
         names = tuple(n for n, a, b in zip(new.columns, then, now, strict=True) if a != b)
         visible = tuple(name for name in names if name not in masked)
-        parts = [" → ".join(describe_rows(workspace, table, both.only(visible)))] if visible else []
+        parts = [" → ".join(describe_rows(workspace, table, both, visible))] if visible else []
         change = ", ".join([*parts, *(name for name in names if name in masked)])
         texts.append(f"{describe_rows(workspace, table, both.only(key))[0]} ({change})")
     return join_truncated(texts, len(edited))

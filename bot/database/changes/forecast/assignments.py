@@ -14,7 +14,7 @@ from bot.database.dialects.interface.writes import Writes
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values, distinct, project
-from bot.database.schema import Column, Names, Table, key_of, names_of, unique_keys
+from bot.database.schema import Column, Names, Table, key_of, names_of, naming_keys, unique_keys
 from bot.database.sql.fragment import Edits, SqlFragment
 from bot.database.vetting import Statement
 from bot.i18n import _
@@ -100,7 +100,8 @@ class SetList:
             return names_of(table)
         keys = [*unique_keys(table), *(key.columns for key in table.foreign_keys)]
         touched = (key for key in keys if not self._assignments.keys().isdisjoint(key))
-        return distinct(key_of(table), self._assignments, self._inputs, *touched)
+        naming = naming_keys(table, self._assignments)
+        return distinct(key_of(table), self._assignments, self._inputs, naming, *touched)
 
     def delta(self, rows: Sequence[Values], names: Names) -> Delta:
         """Builds the update's delta from rows that hold `names` followed by `items()`."""

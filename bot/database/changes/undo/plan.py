@@ -21,6 +21,7 @@ from bot.database.schema import (
     identity,
     key_of,
     names_of,
+    naming_keys,
 )
 from bot.i18n import _
 
@@ -183,7 +184,8 @@ def _reverted(workspace: Workspace, image: Delta) -> Delta:
     )
     written = assigned + along
     shown = identity(table) if key_of(table) else image.after.columns
-    before, after = image.after.only(distinct(shown, written)), image.before.only(written)
+    naming = [name for name in naming_keys(table, written) if name in image.after.columns]
+    before, after = image.after.only(distinct(shown, written, naming)), image.before.only(written)
     trigger_owned = distinct(along, _stamped(workspace, table, assigned))
     return Delta(
         table.id, Action.UPDATE, before, after, assigned, trigger_owned=trigger_owned, via=image.via

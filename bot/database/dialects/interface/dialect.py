@@ -12,14 +12,15 @@ from sqlalchemy import URL, Engine, create_engine
 from sqlglot import exp
 
 from bot.database.config import Limits
-from bot.database.dialects.interface.driver import Connection, Fault, RowStream
+from bot.database.dialects.interface.driver import Connection, Fault, RowStream, as_written
 from bot.database.dialects.interface.grants import Privileges
 from bot.database.dialects.interface.lexicon import Lexicon
 from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.routing import tenant_of
 from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
-from bot.database.schema import Column, Table, TableEntry, TableName
+from bot.database.schema import Column, Table, TableEntry, TableName, is_private
+from bot.database.secret_text import without_secrets
 from bot.i18n import _
 
 MAX_ERROR_LENGTH = 1_000
@@ -138,19 +139,25 @@ class Dialect(ABC):
         return min(found, key=lambda column: column.name.lower() != written, default=None)
 
     def explain(self, error: Exception, tables: Iterable[Table]) -> str:
-        """Returns the error's message, redacted if one of the tables has a masked column."""
-        masked = any(column.masked for table in tables for column in table.columns)
-        return self.error_text(self.fault(error), redact=masked)
+        """Returns the error's message, redacted if one of the tables is private."""
+        return self.error_text(self.fault(error), redact=any(map(is_private, tables)))
 
-    def error_text(self, fault: Fault, *, redact: bool) -> str:
-        """Returns a fault's message at a bounded length, without row values if `redact` is set."""
-        message = fault.redacted if redact else fault.message
+    def error_text(self, fault: Fault, *, redact: bool, sources: Iterable[str] = ()) -> str:
+        """Returns a fault's message at a bounded length, without row values if `redact` is set.
+
+        A message that a routine wrote may quote anything, so only the words that one of the
+        `sources` spells out are kept of it.
+        """
+        if fault.redacted is None:
+            message = as_written(fault.message, sources)
+        else:
+            message = fault.redacted if redact else fault.message
         if message is None:
             return _(
                 "The database raised error {code}. Its text is withheld, as it may hold a masked"
                 " value."
             ).format(code=fault.code)
-        return message[:MAX_ERROR_LENGTH]
+        return without_secrets(message[:MAX_ERROR_LENGTH])
 
     def engine(self, url: URL, *, writes: bool, **options: Any) -> Engine:
         """Creates a pool in autocommit mode, so that the gate begins each transaction itself."""
@@ -191,6 +198,10 @@ class Dialect(ABC):
     @abstractmethod
     def begin_reading(self, connection: Connection) -> None:
         """Begins a transaction for reads."""
+
+    def forbid_filtering(self, connection: Connection) -> bool:
+        """Makes this transaction fail where row security would hide rows, if the engine can."""
+        return False
 
     def roll_back(self, connection: Connection) -> None:
         connection.rollback()

@@ -1,7 +1,7 @@
 """Row streams and errors, in terms that every driver shares."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -56,6 +56,7 @@ class FaultKind(Enum):
     TIMEOUT = auto()
     LOCKED = auto()  # waited too long for a lock
     CONFLICT = auto()  # deadlock or serialization failure: worth another try
+    FILTERED = auto()  # row security would hide rows, after `forbid_filtering`
     REJECTED = auto()
 
 
@@ -70,8 +71,23 @@ class Fault:
 
 
 def without_quoted(message: str) -> str:
-    """Masks a message from its first quote or colon to its end.
+    """Masks a message from its first quote, colon or number to its end.
 
     The closing quote cannot be trusted: a value may hold quotes, or be cut short.
     """
-    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, message)
+    return re.sub(r"""(?s)(?:['"«„“]|(?<=: )|(?<= )-?\d).*""", MASK, message)
+
+
+def as_written(message: str, sources: Iterable[str]) -> str | None:
+    """Returns a message that a trigger raised, in the words of its source and without values."""
+    texts = (
+        text.replace(quote * 2, quote)
+        for source in sources
+        for quote, text in re.findall(r"""(?s)(?=(['"])((?:(?!\1).|\1\1)*+)\1)""", source)
+    )
+    heads: dict[str, str] = {text: text.partition("%")[0] for text in texts}
+    found = [text for text, head in heads.items() if len(head) > 4 and message.startswith(head)]
+    if not found:
+        return None
+    text = max(found, key=lambda text: len(heads[text]))
+    return text.replace("%", MASK) if "%" in text or text == message else text + MASK

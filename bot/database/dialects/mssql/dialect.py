@@ -93,6 +93,8 @@ class SQLServer(Dialect):
             "login_timeout": 10,
             "appname": "ordergate",
             "use_datetime2": True,
+            # The driver's own default encrypts only the login.
+            "encryption": url.query.get("encryption", "require"),
         }
         pool = super().engine(url, writes=writes, connect_args=arguments)
         if writes:

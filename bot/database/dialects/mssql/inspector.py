@@ -113,6 +113,7 @@ class SQLServerInspector(Inspector):
             comment=comment,
             readable=bool(readable),
             row_security=bool(predicates),
+            filtered=bool(predicates),
         )
 
 

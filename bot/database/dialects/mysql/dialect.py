@@ -58,6 +58,7 @@ _VALUE_FREE = {
     *(1305, 1364, 1406, 1451, 1452, 1582, 1792, 3819, 4025),
 }
 _SIGNALLED = (1642, 1643, 1644)
+_FIRST_USER_CODE = 5_000  # the servers leave these numbers to SIGNAL
 _INTEGERS = (
     FIELD_TYPE.TINY,
     FIELD_TYPE.SHORT,
@@ -183,12 +184,14 @@ class MySQL(Dialect):
         numbered = len(error.args) > 1 and isinstance(error.args[0], int)
         code, message = error.args[:2] if numbered else (-1, str(error))
         redacted: str | None = without_quoted(message)
-        if code in _VALUE_FREE and getattr(error, "sqlstate", None) != "45000":
+        state = getattr(error, "sqlstate", None) or ""
+        if code in _SIGNALLED or code >= _FIRST_USER_CODE or state.startswith("45"):
+            redacted = None
+        elif code in _VALUE_FREE:
             redacted = message
         elif code == 1062:
-            redacted = re.sub(r"(?s)'.*'(?= for key ')", MASK, message)
-        elif code in _SIGNALLED or getattr(error, "sqlstate", None) == "45000":
-            redacted = None
+            redacted, found = re.subn(r"(?s)'.*'(?= for key ')", MASK, message)
+            redacted = redacted if found else None
         return Fault(_FAULT_KINDS.get(code, FaultKind.REJECTED), str(code), message, redacted)
 
     def simplified(self, outline: str) -> str:

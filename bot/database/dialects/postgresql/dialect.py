@@ -128,6 +128,10 @@ class PostgreSQL(Dialect):
             f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {self.settings('SET LOCAL')}"
         )
 
+    def forbid_filtering(self, connection: Connection) -> bool:
+        connection.execute("SET LOCAL row_security = off")
+        return True
+
     def settings(self, verb: str) -> str:
         """Returns the statements that set timeouts and formats. `verb` is SET or SET LOCAL."""
         timeout = max(1, round(self.limits.statement_timeout * 1000))
@@ -166,13 +170,15 @@ class PostgreSQL(Dialect):
         lost = code.startswith(("08", "57P"))
         primary = report.message_primary or str(error)
         message = " ".join(filter(None, [primary, report.message_detail, report.message_hint]))
-        if report.source_function == "exec_stmt_raise" or code.startswith("P0"):
+        if report.source_function == "exec_stmt_raise" or code.startswith(("P0", "38", "39")):
             redacted = None  # a trigger or a function wrote it
         elif code.startswith(("23", "42", "21", "25", "0A")) and not report.context:
             redacted = primary
         else:
             redacted = primary if code.startswith("23") else without_quoted(primary)
         kind = FaultKind.LOST if lost else _FAULT_KINDS.get(code, FaultKind.REJECTED)
+        if report.source_function == "check_enable_rls":
+            kind = FaultKind.FILTERED
         return Fault(kind, code, message, redacted)
 
     def simplified(self, outline: str) -> str:

@@ -20,7 +20,7 @@ SELECT sum(hashtext(xmin::text || oid::text)) FROM (
   UNION ALL SELECT xmin, inhrelid FROM pg_inherits) parts"""
 # A foreign key puts triggers on its parent, so new children show here too.
 _TABLE_STAMP = """
-SELECT concat(c.oid, ' ', c.xmin, pg_table_is_visible(c.oid),
+SELECT concat(c.oid, ' ', c.xmin, pg_table_is_visible(c.oid), row_security_active(c.oid),
   ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0),
   ARRAY(SELECT (t.xmin, (SELECT xmin FROM pg_proc WHERE oid = tgfoid AND NOT tgisinternal))
     FROM pg_trigger t WHERE tgrelid = c.oid),
@@ -44,7 +44,7 @@ ORDER BY 2, 3"""
 _TABLE = f"""
 SELECT c.oid, obj_description(c.oid, 'pg_class'),
   has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
-  c.relrowsecurity, c.relkind <> 'f'
+  c.relrowsecurity, row_security_active(c.oid), c.relkind <> 'f'
 FROM {USER_TABLES} AND n.nspname = %s AND c.relname = %s"""
 _COLUMNS = """
 SELECT a.attname, format_type(a.atttypid, a.atttypmod), NOT a.attnotnull,
@@ -131,7 +131,7 @@ class PostgreSQLInspector(Inspector):
         found = rows(connection, _TABLE, [name.schema, name.name])
         if not found:
             return None
-        oid, comment, readable, row_security, transactional = found[0]
+        oid, comment, readable, row_security, filtered, transactional = found[0]
         unique = rows(connection, _KEYS, [oid])
         keys = [_foreign_key(*row) for row in rows(connection, _FOREIGN_KEYS, {"id": oid})]
         return Table(
@@ -147,6 +147,7 @@ class PostgreSQLInspector(Inspector):
             comment=comment,
             readable=readable,
             row_security=row_security,
+            filtered=filtered,
             transactional=transactional,
             **_family(connection, oid),
         )

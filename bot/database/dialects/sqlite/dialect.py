@@ -128,7 +128,9 @@ class SQLite(Dialect):
 
     def fault(self, error: Exception) -> Fault:
         code, message = getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
-        redacted = message if _VALUE_FREE.match(message) else without_quoted(message)
+        redacted: str | None = message if _VALUE_FREE.match(message) else without_quoted(message)
+        if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CONSTRAINT_TRIGGER:
+            redacted = message if message == "FOREIGN KEY constraint failed" else None
         return Fault(_FAULT_KINDS.get(code, FaultKind.REJECTED), str(code), message, redacted)
 
     def forbidden(

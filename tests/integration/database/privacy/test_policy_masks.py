@@ -4,7 +4,6 @@ import io
 
 import pytest
 
-from bot.database.catalog.masks import looks_secret
 from bot.database.config import Exposure
 from bot.database.effects import Action
 from bot.database.errors import Refused
@@ -133,15 +132,6 @@ def test_secrets_are_masked_by_their_names_until_unmasked(database):
     assert gate.read("SELECT * FROM users").rows == ((1, MASK, "T-1"),)
     assert gate.read("SELECT id FROM users WHERE password_hash IS NOT NULL").rows == ((1,),)
     assert "masked" in refusal(gate.read, "SELECT id FROM users WHERE password_hash = 'hush'")
-
-
-def test_which_names_are_secrets():
-    secret = "password PasswordHash user_passwd APIKey apikey client_secret access_token resetToken"
-    secret += " card_number CreditCardNo cardnumber cc_num cvv 密碼 token_hash private_key"
-    plain = "passenger passport_country secretary token_count password_changed_at card_type key"
-    plain += " discard_no order_number shipping input_tokens company"
-    assert [name for name in secret.split() if not looks_secret(name)] == []
-    assert [name for name in plain.split() if looks_secret(name)] == []
 
 
 @pytest.mark.engines("postgresql", "mysql")

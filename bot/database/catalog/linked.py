@@ -1,0 +1,87 @@
+"""Carries masks along foreign keys, both ways, since the two ends hold the same values."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+
+from bot.database.catalog.masks import is_secret
+from bot.database.catalog.names import TableNames
+from bot.database.config import Exposure
+from bot.database.lineage.scope import Privacy
+from bot.database.schema import Column, Table, TableName
+
+Place = tuple[TableName, str]  # a column, with its name in lower case
+
+_INTEGER = re.compile(r"(?i)(tiny|small|medium|big)?int")
+
+
+class LinkedMasks:
+    """Finds the privacy that columns get through foreign keys, within one transaction.
+
+    `definition` loads a table with the masks of its own columns. Few are loaded: the walk starts
+    from the masked columns, and not from the table that is asked about.
+    """
+
+    def __init__(
+        self, exposure: Exposure, names: TableNames, definition: Callable[[TableName], Table | None]
+    ) -> None:
+        self._exposure = exposure
+        self._names = names
+        self._definition = definition
+
+    def of(self, table: Table) -> list[Privacy]:
+        """Returns the privacy that each of the table's columns gets from others."""
+        linked = {own for own, _other, _is_parent in _links(table)}
+        return [
+            self._privacy(table, column) if column.name.lower() in linked else Privacy.CLEAR
+            for column in table.columns
+        ]
+
+    def _privacy(self, table: Table, column: Column) -> Privacy:
+        name = column.name.lower()
+        # A chain of integer keys holds no secret, so only the columns beside one are looked at.
+        if self._holds_secret(table, name, set(), deep=not _INTEGER.match(column.type)):
+            return Privacy.SECRET
+        family = self._names.family(table.id)
+        return Privacy(any((member, name) in self._masked_by_policy for member in family))
+
+    def _holds_secret(self, table: Table, name: str, seen: set[Place], deep: bool) -> bool:
+        """Whether a secret is linked to the column, or to one that it refers to at any depth."""
+        seen.add((table.id, name))
+        for own, (other, column), is_parent in _links(table):
+            if own != name or (other, column.lower()) in seen:
+                continue
+            if is_secret(self._exposure, self._names.family(other), column):
+                return True
+            parent = self._definition(other) if is_parent and deep else None
+            if parent and self._holds_secret(parent, column.lower(), seen, deep):
+                return True
+        return False
+
+    @cached_property
+    def _masked_by_policy(self) -> set[Place]:
+        pending = list(self._listed(self._exposure.mask))
+        found = set(pending)
+        while pending:
+            name, column = pending.pop()
+            table = self._definition(name)
+            for own, (other, theirs), _is_parent in _links(table) if table else ():
+                if own == column and (place := (other, theirs.lower())) not in found:
+                    found.add(place)
+                    pending.append(place)
+        return found
+
+    def _listed(self, columns: Iterable[str]) -> Iterator[Place]:
+        for written in columns:
+            table, _dot, column = written.lower().rpartition(".")
+            yield from ((entry.id, column) for entry in self._names.matching(table))
+
+
+def _links(table: Table) -> Iterator[tuple[str, tuple[TableName, str], bool]]:
+    """Yields each linked column in lower case, its other end, and whether that is the parent."""
+    for key in table.foreign_keys:
+        for own, theirs in zip(key.columns, key.parent_columns, strict=False):
+            yield own.lower(), (key.parent, theirs), True
+    for key in (*table.referenced_by, *table.partitions_referenced_by):
+        for own, theirs in zip(key.parent_columns, key.columns, strict=False):
+            yield own.lower(), (key.child, theirs), False

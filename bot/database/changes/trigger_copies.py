@@ -1,0 +1,52 @@
+"""Masks the cells of other tables into which a change's triggers may copy a masked value."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bot.database.catalog.masks import mentions
+from bot.database.changes.formats import Plan
+from bot.database.changes.workspace import Workspace
+from bot.database.schema import Column, Table, holds_text, key_of
+
+# NEW or OLD as a whole, as in to_jsonb(NEW), or a star that is not counted.
+_WHOLE_ROW = re.compile(r"(?i)\b(?:new|old)\b(?!\s*\.\s*[^\s*])|(?:select|\.|,)\s*\*")
+_NO_TEXT = re.compile(r"(?i)(tiny|small|medium|big)?int|numeric|decimal|real|bool|date|time")
+_RETURN = re.compile(r"(?i)\breturn\b[^;]*;")
+
+
+def with_copies_masked(workspace: Workspace, plan: Plan, table: Table) -> Table:
+    """Returns the table as the rows that the plan's triggers write in it may be shown."""
+    copied = _copied_columns(workspace, plan)
+    if not copied:
+        return table
+    only_text = all(map(holds_text, copied))
+
+    def is_clear(column: Column) -> bool:
+        is_row_number = column.identity and column.name in key_of(table)
+        return is_row_number or (only_text and bool(_NO_TEXT.match(column.type)))
+
+    columns = (c if is_clear(c) else replace(c, masked=True) for c in table.columns)
+    return replace(table, columns=tuple(columns))
+
+
+def _copied_columns(workspace: Workspace, plan: Plan) -> list[Column]:
+    """Returns the private columns that any trigger on a written table reads."""
+    effects = (*(plan.side_effects or ()), *(plan.undone_effects or ()))
+    names = {*plan.shapes, *(effect.table for effect in effects if effect.table)}
+    return [
+        column
+        for table in filter(None, map(workspace.any_table, names))
+        for trigger in (*table.triggers, *plan.triggers.get(table.id, ()))
+        for column in _read_by(workspace, table, trigger.source)
+    ]
+
+
+def _read_by(workspace: Workspace, table: Table, source: str | None) -> Iterator[Column]:
+    words = set(re.findall(r"\w+", source or ""))
+    named = [other for word in words for other in workspace.schema.matching(word)]
+    every = source is None or _WHOLE_ROW.search(_RETURN.sub("", source))
+    for other in (table, *named):
+        for column in other.columns:
+            if (column.masked or column.named_by) and (every or mentions(source, column.name)):
+                yield column

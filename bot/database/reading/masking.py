@@ -1,0 +1,38 @@
+"""Masks the rows of a read, for a table and for a download alike."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from bot.database.dialects.interface.dialect import Dialect
+from bot.database.dialects.interface.driver import Batch
+from bot.database.secret_flow import row_keys, unpacked_keys
+from bot.database.secret_names import names_a_secret
+from bot.database.secret_text import column_without_secrets
+from bot.database.values import MASK
+from bot.database.vetting import Statement
+
+
+class ResultMask:
+    """Masks whole columns, values whose row names a secret, and secrets inside the rest."""
+
+    def __init__(self, dialect: Dialect, statement: Statement, names: Sequence[str]) -> None:
+        keys = [dialect.key(name) for name in names]
+        self._keys = unpacked_keys(keys, statement.tree) | row_keys(keys, statement.secrets)
+        self.whole = [
+            bool(privacy) or self._keys.get(at, ()) is None
+            for at, privacy in enumerate(statement.result.masks(keys))
+        ]
+
+    def columns(self, rows: Batch) -> list[Sequence[Any]]:
+        """Returns the rows' masked values, column by column."""
+        columns = list(zip(*rows, strict=True))
+        return [self._column(columns, at) for at in range(len(columns))]
+
+    def _column(self, columns: Batch, at: int) -> Sequence[Any]:
+        values = columns[at]
+        if self.whole[at]:
+            return [MASK] * len(values)
+        for key in self._keys.get(at) or ():
+            pairs = zip(columns[key], values, strict=True)
+            values = [MASK if names_a_secret(name) else value for name, value in pairs]
+        return column_without_secrets(values)

@@ -1,0 +1,123 @@
+"""Masks the secrets inside a text: values under a secret's name, and well-known credentials.
+
+It scans and does not parse, so it also works on text that is cut short, nested or escaped.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from bot.database.secret_names import looks_secret
+from bot.database.values import MASK
+
+# Each pattern follows a text that all its matches contain, which is far quicker to look for.
+_CREDENTIALS = [
+    (sign, re.compile(pattern))
+    for sign, pattern in (
+        ("_", r"[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}"),  # Stripe
+        ("_", r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|npm_\w{36})"),
+        ("_", r"\b(?:shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}|c[ks]_[0-9a-f]{40})"),  # Shopify, Woo
+        ("sk-", r"\bsk-(?=[\w-]{0,80}\d)[\w-]{32,}"),  # OpenAI, Anthropic
+        ("xox", r"\bxox[a-z]-[\w-]{10,}"),  # Slack
+        ("glpat-", r"glpat-[\w-]{20,}"),
+        ("sq0", r"\bsq0(?:atp|csp)-[\w-]{22,}"),  # Square
+        ("IA", r"\bA[KS]IA[0-9A-Z]{16}\b"),  # AWS
+        ("AIza", r"\bAIza[\w-]{35}"),  # Google
+        ("SG.", r"\bSG\.[\w-]{22}\.[\w-]{43}"),  # SendGrid
+        ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*"),  # JSON Web Token
+        ("Bearer ", r"(?<=Bearer )[\w.~+/=-]{16,}"),
+        ("PRIVATE KEY", r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]+-----|\Z)"),
+        ("$", r"\$(?:2[abxy]\$\d\d|argon2(?:id|i|d)|[PH56])\$[\w./+=,$]{28,}"),  # password hashes
+        ("$", r"pbkdf2_sha\d+\$[\w./+=$]{28,}"),
+        ("/services/", r"(?<=hooks\.slack\.com/services/)[\w/]{20,}"),
+        ("://", r"(?P<kept>://[^\s\0/:@\"]{0,100}:)[^\s\0/@\"]{1,200}(?=@)"),  # a URL's password
+    )
+]
+# A name and what leads to its value. A quote may be escaped, as in JSON that JSON holds.
+_NAMED = re.compile(
+    r"""(?<=")(?:name|key)"\s?:\s?"([^"\\]{2,80}+)",\s?"value"\s?:
+    |(?<=["'])([^\W\d][\w ./-]{1,79}+)(?:\\{0,7}["']|"")(?:\s{0,9}(?:=>|[:=])|;(?=[siadO]:))
+    |(?<=<)([^\W\d][\w-]{1,79}+)>
+    |(?<![\w./-])([^\W\d][\w./-]{1,79}+)(?:\]?\ ?=>?|:(?=\ ))""",
+    re.VERBOSE,
+)
+_NAME_SIGNS = ('"', "'", "=", ": ", "</")
+_OPENING = re.compile(
+    r"""\s*+(?:(?P<php>s:\d+:\\*")|(?P<nested>[\[{]|[aO]:\d+:[^{]{0,200}\{)|(?P<empty>null\b|true\b
+    |false\b)|(?P<quote>""(?=\w)|\\*["'])|[id]:)?""",
+    re.VERBOSE,
+)
+_PHP_END = re.compile(r'\\*";(?=[sibdaO]:|N;|\}|\Z)')
+_BARE_END = re.compile(r"""[\s&;,"'<})\]]""")
+_BRACKETS = re.compile(r'(?s)\\.|"(?:[^"\\]++|\\.)*+"|[\[\]{}]')
+
+
+def without_secrets(text: str) -> str:
+    """Returns the text with each secret in it replaced by the mask."""
+    if any(sign in text for sign in _NAME_SIGNS):
+        text = _without_named(text)
+    for sign, pattern in _CREDENTIALS:
+        if sign in text:
+            text = pattern.sub(lambda found: found.groupdict().get("kept", "") + MASK, text)
+    return text
+
+
+def column_without_secrets(values: Sequence[Any]) -> Sequence[Any]:
+    """Masks the secrets in many values. Most columns have none, which one scan of all tells."""
+    try:
+        joined = "\0".join(values)
+    except TypeError:
+        kinds = set(map(type, values))
+        joined = "\0".join([v for v in values if isinstance(v, str)]) if str in kinds else ""
+    if not _has_secrets(joined):
+        return values
+    return [without_secrets(value) if isinstance(value, str) else value for value in values]
+
+
+def _has_secrets(text: str) -> bool:
+    if any(sign in text and pattern.search(text) for sign, pattern in _CREDENTIALS):
+        return True
+    named = any(sign in text for sign in _NAME_SIGNS)
+    return named and any(looks_secret("".join(groups)) for groups in set(_NAMED.findall(text)))
+
+
+def _without_named(text: str) -> str:
+    pieces, done = [], 0
+    for named in _NAMED.finditer(text):
+        if named.end() <= done or not looks_secret(named[named.lastindex or 0]):
+            continue
+        start, end = _value_at(text, named.end())
+        if done <= start < end:
+            pieces += [text[done:start], MASK]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
+def _value_at(text: str, position: int) -> tuple[int, int]:
+    """Returns where the value after a name starts and ends. One left open runs to the end."""
+    opening = _OPENING.match(text, position)
+    assert opening, "every part of the pattern is optional"
+    start = opening.end()
+    if opening["empty"]:
+        return start, start
+    if opening["nested"]:
+        return opening.start("nested"), _closing_bracket(text, start)
+    if opening["php"]:
+        end = _PHP_END.search(text, start)
+    elif opening["quote"] in ('"', "'"):
+        end = re.compile(rf"(?s)(?:[^\\{opening['quote']}]++|\\.)*+").match(text, start)
+        return start, end.end() if end else len(text)
+    elif opening["quote"]:
+        end = re.compile(rf"(?<!\\){re.escape(opening['quote'])}").search(text, start)
+    else:
+        end = _BARE_END.search(text, start)
+    return start, end.start() if end else len(text)
+
+
+def _closing_bracket(text: str, start: int) -> int:
+    depth = 1
+    for part in _BRACKETS.finditer(text, start):
+        depth += (part[0] in ("[", "{")) - (part[0] in ("]", "}"))
+        if not depth:
+            return part.end()
+    return len(text)
