@@ -40,7 +40,7 @@ def secret_flows(
     if any(map(picks_secret, chain.from_iterable(each.walk() for each in trees))):
         flows.append(SecretFlow(tracer().trace(tree)))
     for node, table in named:
-        for column in table.columns if table.view is None else ():
+        for column in () if schema.view_query(table) else table.columns:
             key = column.named_by
             if not key or is_pinned(node, key):
                 continue

@@ -10,38 +10,47 @@ from typing import Any
 from bot.database.secret_names import looks_secret
 from bot.database.values import MASK
 
-# Each pattern follows a text that all its matches contain, which is far quicker to look for.
+# Each pattern follows its signs. A match contains one of them, and they are far quicker to find.
 _CREDENTIALS = [
-    (sign, re.compile(pattern))
-    for sign, pattern in (
-        ("_", r"[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}"),  # Stripe
-        ("_", r"\b(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|npm_\w{36})"),
-        ("_", r"\b(?:shp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}|c[ks]_[0-9a-f]{40})"),  # Shopify, Woo
+    (signs.split("|"), re.compile(pattern))
+    for signs, pattern in (
+        ("k_live_|k_test_|whsec_", r"[sr]k_(?:live|test)_\w{10,}|whsec_\w{16,}"),  # Stripe
+        ("ghp_|gho_|ghu_|ghs_|ghr_|github_pat_", r"\b(?:gh[pousr]|github_pat)_\w{30,}"),
+        ("npm_", r"\bnpm_\w{36}"),
+        ("shpat_|shpca_|shppa_|shpss_", r"\bshp(?:at|ca|pa|ss)_[0-9a-fA-F]{32}"),  # Shopify
+        ("ck_|cs_", r"\bc[ks]_[0-9a-f]{40}"),  # WooCommerce
         ("sk-", r"\bsk-(?=[\w-]{0,80}\d)[\w-]{32,}"),  # OpenAI, Anthropic
         ("xox", r"\bxox[a-z]-[\w-]{10,}"),  # Slack
         ("glpat-", r"glpat-[\w-]{20,}"),
         ("sq0", r"\bsq0(?:atp|csp)-[\w-]{22,}"),  # Square
-        ("IA", r"\bA[KS]IA[0-9A-Z]{16}\b"),  # AWS
+        ("AKIA|ASIA", r"\bA[KS]IA[0-9A-Z]{16}\b"),  # AWS
         ("AIza", r"\bAIza[\w-]{35}"),  # Google
         ("SG.", r"\bSG\.[\w-]{22}\.[\w-]{43}"),  # SendGrid
         ("eyJ", r"(?<![\w-])eyJ[\w-]{8,}+\.eyJ[\w-]++\.[\w-]*"),  # JSON Web Token
         ("Bearer ", r"(?<=Bearer )[\w.~+/=-]{16,}"),
         ("PRIVATE KEY", r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END [A-Z ]+-----|\Z)"),
         ("$", r"\$(?:2[abxy]\$\d\d|argon2(?:id|i|d)|[PH56])\$[\w./+=,$]{28,}"),  # password hashes
-        ("$", r"pbkdf2_sha\d+\$[\w./+=$]{28,}"),
+        ("pbkdf2_", r"pbkdf2_sha\d+\$[\w./+=$]{28,}"),
         ("/services/", r"(?<=hooks\.slack\.com/services/)[\w/]{20,}"),
         ("://", r"(?P<kept>://[^\s\0/:@\"]{0,100}:)[^\s\0/@\"]{1,200}(?=@)"),  # a URL's password
     )
 ]
-# A name and what leads to its value. A quote may be escaped, as in JSON that JSON holds.
+# The ways to write a name before its value, with their signs. A quote may be escaped or doubled.
+_NAMES = [
+    (signs.split("|"), re.compile(pattern))
+    for signs, pattern in (
+        ('"value"', r'"(?:name|key)"\s?:\s?"([^"\\]{2,80}+)",\s?"value"\s?:'),
+        ('"', r'"([^\W\d][\w ./-]{1,79}+)\\{0,7}""?(?:\s{0,9}(?:=>|[:=])|;(?=[siadO]:))'),
+        ("'", r"'([^\W\d][\w ./-]{1,79}+)'\s{0,9}(?:=>|[:=])"),
+        ("</", r"<([^\W\d][\w-]{1,79}+)>"),
+    )
+]
+_BARE_NAME = re.compile(r"(?<![\w./-])([^\W\d][\w./-]{1,79}+)(?:\]? ?=>?|:(?= ))")
+_BARE_COLON = re.compile(r": (?<=[\w./-]: )")  # its sign besides "=", which JSON's colons are not
 _NAMED = re.compile(
-    r"""(?<=")(?:name|key)"\s?:\s?"([^"\\]{2,80}+)",\s?"value"\s?:
-    |(?<=["'])([^\W\d][\w ./-]{1,79}+)(?:\\{0,7}["']|"")(?:\s{0,9}(?:=>|[:=])|;(?=[siadO]:))
-    |(?<=<)([^\W\d][\w-]{1,79}+)>
-    |(?<![\w./-])([^\W\d][\w./-]{1,79}+)(?:\]?\ ?=>?|:(?=\ ))""",
-    re.VERBOSE,
+    "|".join([*(pattern.pattern for _signs, pattern in _NAMES), _BARE_NAME.pattern])
 )
-_NAME_SIGNS = ('"', "'", "=", ": ", "</")
+_SIGN_CHARACTERS = set("".join(sign for signs, _each in (*_CREDENTIALS, *_NAMES) for sign in signs))
 _OPENING = re.compile(
     r"""\s*+(?:(?P<php>s:\d+:\\*")|(?P<nested>[\[{]|[aO]:\d+:[^{]{0,200}\{)|(?P<empty>null\b|true\b
     |false\b)|(?P<quote>""(?=\w)|\\*["'])|[id]:)?""",
@@ -54,10 +63,9 @@ _BRACKETS = re.compile(r'(?s)\\.|"(?:[^"\\]++|\\.)*+"|[\[\]{}]')
 
 def without_secrets(text: str) -> str:
     """Returns the text with each secret in it replaced by the mask."""
-    if any(sign in text for sign in _NAME_SIGNS):
-        text = _without_named(text)
-    for sign, pattern in _CREDENTIALS:
-        if sign in text:
+    text = _without_named(text)
+    for signs, pattern in _CREDENTIALS:
+        if any(sign in text for sign in signs):
             text = pattern.sub(lambda found: found.groupdict().get("kept", "") + MASK, text)
     return text
 
@@ -67,18 +75,26 @@ def column_without_secrets(values: Sequence[Any]) -> Sequence[Any]:
     try:
         joined = "\0".join(values)
     except TypeError:
-        kinds = set(map(type, values))
-        joined = "\0".join([v for v in values if isinstance(v, str)]) if str in kinds else ""
-    if not _has_secrets(joined):
+        has_text = str in set(map(type, values))
+        joined = "\0".join([v for v in values if type(v) is str]) if has_text else ""
+    if not (joined and _has_secrets(joined)):
         return values
     return [without_secrets(value) if isinstance(value, str) else value for value in values]
 
 
 def _has_secrets(text: str) -> bool:
-    if any(sign in text and pattern.search(text) for sign, pattern in _CREDENTIALS):
+    # One character is found many times faster than several, and rules most signs out.
+    absent = {character for character in _SIGN_CHARACTERS if character not in text}
+
+    def shows(signs: list[str]) -> bool:
+        return any(absent.isdisjoint(sign) and sign in text for sign in signs)
+
+    if any(shows(signs) and pattern.search(text) for signs, pattern in _CREDENTIALS):
         return True
-    named = any(sign in text for sign in _NAME_SIGNS)
-    return named and any(looks_secret("".join(groups)) for groups in set(_NAMED.findall(text)))
+    patterns = [pattern for signs, pattern in _NAMES if shows(signs)]
+    if "=" in text or (":" in text and _BARE_COLON.search(text)):
+        patterns.append(_BARE_NAME)
+    return any(looks_secret(name) for each in patterns for name in set(each.findall(text)))
 
 
 def _without_named(text: str) -> str:

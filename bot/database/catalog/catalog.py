@@ -192,7 +192,8 @@ class Schema:
         view, width = self._view(table.id), len(table.columns)
         inherited: list[Privacy] | None = [Privacy.CLEAR] * width
         words = re.findall(r"\w+", table.view or "") if view.opaque else []
-        if view.opaque and (self._exposure.mask or any(map(looks_secret, words))):
+        unseen = table.view == "" and self._has_private_tables  # the login may not see its query
+        if unseen or (view.opaque and (self._exposure.mask or any(map(looks_secret, words)))):
             inherited = None
         elif any(column.masked for other in under for column in other.columns):
             inherited = column_privacy(
@@ -200,6 +201,12 @@ class Schema:
             )
         table = replace(table, hidden=self.hidden(table.id))
         return self._masked(table, inherited or [Privacy.BLENDED] * width)
+
+    @cached_property
+    def _has_private_tables(self) -> bool:
+        entries = (entry for entry in self._cache.table_names.listing if entry.view is None)
+        tables = filter(None, (self._definition(entry.id) for entry in entries if entry.granted))
+        return any(column.masked or column.named_by for t in tables for column in t.columns)
 
     def hidden(self, name: TableName) -> bool:
         """Whether the table is unreadable, not exposed, hidden, or a view of a hidden one."""

@@ -7,7 +7,7 @@ from typing import Any, TextIO
 
 from bot.database.changes.delta import MEASURED_INSTEAD, Delta, SideEffect
 from bot.database.changes.formats import Plan
-from bot.database.changes.trigger_copies import with_copies_masked
+from bot.database.changes.trigger_copies import table_of, with_copies_masked
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange, Side
 from bot.database.errors import Drifted
@@ -125,7 +125,7 @@ def effects_of(workspace: Workspace, plan: Plan) -> tuple[Effect, ...]:
     ]
     for number, deltas in numbered:
         for delta in deltas:
-            effect = _effect(workspace, workspace.table(delta.table), delta, number)
+            effect = _effect(workspace, table_of(workspace, plan, delta), delta, number)
             kind = replace(effect, count=0, sample=())
             if same := effects.get(kind):
                 sample = (same.sample + effect.sample)[:SAMPLE_ROWS]
@@ -156,7 +156,7 @@ def export(workspace: Workspace, plan: Plan, out: TextIO) -> int:
         *plan.deltas,
         *(d for d in by_triggers if is_fully_visible(workspace.schema.table(d.table))),
     ]
-    tables = [workspace.table(delta.table) for delta in deltas]
+    tables = [table_of(workspace, plan, delta) for delta in deltas]
     own = len(plan.deltas)
     tables[own:] = [with_copies_masked(workspace, plan, table) for table in tables[own:]]
     names = distinct(*map(_columns, tables, deltas))

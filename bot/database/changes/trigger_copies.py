@@ -1,10 +1,11 @@
-"""Masks the cells of other tables into which a change's triggers may copy a masked value."""
+"""Masks the cells into which a change's triggers may copy a masked value."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.database.catalog.masks import mentions
+from bot.database.changes.delta import Delta
 from bot.database.changes.formats import Plan
 from bot.database.changes.workspace import Workspace
 from bot.database.schema import Column, Table, holds_text, key_of
@@ -13,6 +14,16 @@ from bot.database.schema import Column, Table, holds_text, key_of
 _WHOLE_ROW = re.compile(r"(?i)\b(?:new|old)\b(?!\s*\.\s*[^\s*])|(?:select|\.|,)\s*\*")
 _NO_TEXT = re.compile(r"(?i)(tiny|small|medium|big)?int|numeric|decimal|real|bool|date|time")
 _RETURN = re.compile(r"(?i)\breturn\b[^;]*;")
+
+
+def table_of(workspace: Workspace, plan: Plan, delta: Delta) -> Table:
+    """Returns the table as a statement's own rows may be shown, once triggers have altered them."""
+    table, stored = workspace.table(delta.table), delta.observed
+    if stored is None or not any(plan.triggers.values()):
+        return table
+    altered = [name for name in stored.columns if stored.pick((name,)) != delta.after.pick((name,))]
+    pairs = zip(table.columns, with_copies_masked(workspace, plan, table).columns, strict=True)
+    return replace(table, columns=tuple(new if new.name in altered else old for old, new in pairs))
 
 
 def with_copies_masked(workspace: Workspace, plan: Plan, table: Table) -> Table:

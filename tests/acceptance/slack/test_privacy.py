@@ -6,6 +6,8 @@ from tests.support.fake_model import FakeModel, calls, says
 
 pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
+MANY_EMAILS = "SELECT a.email FROM customers a, orders, orders b, orders c"
+
 
 def test_a_new_mask_covers_old_threads_cards_and_downloads(deploy, shop):
     with FakeModel() as model:
@@ -13,9 +15,7 @@ def test_a_new_mask_covers_old_threads_cards_and_downloads(deploy, shop):
         site.command.policy('notes = "A tea shop."')
         site.start()
         slack = site.slack
-        read = calls(
-            "execute_select", sql="SELECT a.email FROM customers a, orders, orders b, orders c"
-        )
+        read = calls("execute_select", sql=MANY_EMAILS)
         model.script(read, says("The first is ming@example.com."))
         ask = slack.mention("List the customers")
         slack.wait_for(ask, "The first is")

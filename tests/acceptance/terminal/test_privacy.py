@@ -1,6 +1,9 @@
 """Nothing private reaches the terminal or the audit trail, on any engine."""
 
+import uuid
+
 import pytest
+from sqlalchemy import make_url
 
 from tests.support.command import Command
 
@@ -46,3 +49,21 @@ def test_reads_cards_and_errors_are_masked_alike(database, tmp_path):
     assert all(text in shown for text in ("771", "Teahouse", "mx1", "4711")), shown
     assert "HUSH" not in shown + repr(ordergate.events())
     assert database.rows("SELECT spare, credit FROM users") == [("HUSH@example.com", 100)]
+
+
+@pytest.mark.engines("postgresql")
+def test_a_filtered_table_is_counted_only_once_the_policy_lists_it(database, tmp_path):
+    login = f"reader_{uuid.uuid4().hex}"
+    database.run(
+        f"CREATE ROLE {login} LOGIN",
+        "CREATE TABLE tickets AS SELECT generate_series(1, 5000) AS id",
+        "ALTER TABLE tickets ENABLE ROW LEVEL SECURITY",
+        "CREATE POLICY most ON tickets USING (id <= 4711)",
+        f"GRANT SELECT ON tickets TO {login}",
+    )
+    ordergate, url = Command(tmp_path), make_url(database.url).set(username=login)
+    ordergate.env["ORDERGATE_DATABASE_URL"] = url.render_as_string(hide_password=False)
+    refused = ordergate.chat("SELECT count(*) FROM tickets")
+    assert "BYPASSRLS" in refused and "filtered" in refused and "4711" not in refused
+    ordergate.policy('filtered = ["tickets"]')
+    assert "4711" in ordergate.chat("SELECT count(*) FROM tickets")

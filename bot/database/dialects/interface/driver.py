@@ -15,6 +15,7 @@ Connection = Any  # DB-API: the drivers share no base class
 Batch = Sequence[Sequence[Any]]
 
 BATCH_ROWS, BATCH_BYTES = 2_000, 2_000_000
+_SHORTEST_MESSAGE = 4  # a shorter text in a trigger could match the start of a value by chance
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,13 @@ def as_written(message: str, sources: Iterable[str]) -> str | None:
         for source in sources
         for quote, text in re.findall(r"""(?s)(?=(['"])((?:(?!\1).|\1\1)*+)\1)""", source)
     )
-    heads: dict[str, str] = {text: text.partition("%")[0] for text in texts}
-    found = [text for text, head in heads.items() if len(head) > 4 and message.startswith(head)]
-    if not found:
+    templates: list[list[str]] = [re.split(r"%(?:[sIL]\b)?", text) for text in texts]
+    found = [
+        parts
+        for parts in templates
+        if message.startswith(parts[0]) and all(part in message for part in parts)
+    ]
+    parts = max(found, key=lambda parts: sum(map(len, parts)), default=[])
+    if sum(map(len, parts)) < _SHORTEST_MESSAGE:
         return None
-    text = max(found, key=lambda text: len(heads[text]))
-    return text.replace("%", MASK) if "%" in text or text == message else text + MASK
+    return MASK.join(parts if len(parts) > 1 or parts == [message] else [*parts, ""])

@@ -1,11 +1,15 @@
 """Secrets in option tables and documents stay out of reads, downloads and cards."""
 
 import io
+import uuid
+from contextlib import closing
 
 import pytest
+from sqlalchemy import make_url
 
 from bot.database.config import Exposure
 from bot.database.errors import Drifted
+from bot.database.gate import Gate
 from bot.database.values import MASK
 from tests.support.statements import refusal
 
@@ -156,3 +160,17 @@ def test_drift_names_no_secret(database):
 def test_an_error_quotes_no_secret(options, value):
     reason = refusal(options.gate().read, f"SELECT id FROM apps WHERE ({value})::int > 0")
     assert "invalid input" in reason and "HUSH" not in reason
+
+
+@pytest.mark.engines("mysql")
+def test_a_view_whose_query_cannot_be_seen_is_masked_beside_a_secret(database):
+    name, url = f"r{uuid.uuid4().hex[:20]}", make_url(database.url)
+    database.run(
+        "CREATE TABLE users (name text, password text)",
+        "INSERT INTO users VALUES ('Ann', 'HUSH')",
+        "CREATE VIEW v AS SELECT password AS p FROM users",
+        f"CREATE USER {name}@'%', {name}@localhost",
+        f"GRANT SELECT ON {url.database}.* TO {name}@'%', {name}@localhost",
+    )
+    with closing(Gate(url.set(username=name).render_as_string(hide_password=False))) as gate:
+        assert gate.read("SELECT * FROM v").rows == ((MASK,),)

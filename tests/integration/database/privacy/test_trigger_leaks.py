@@ -16,7 +16,7 @@ INSERT = "INSERT INTO sales VALUES (1, 500)"
 @pytest.fixture
 def sales(database):
     database.run(
-        "CREATE TABLE users (id int PRIMARY KEY, password varchar(9), credit int CHECK (credit > 0))",
+        "CREATE TABLE users (id int PRIMARY KEY, password text, credit int CHECK (credit > 0))",
         "CREATE TABLE sales (id int PRIMARY KEY, amount int)",
         "CREATE TABLE log (n int PRIMARY KEY, line varchar(40) UNIQUE)",
         "INSERT INTO users VALUES (1, 'HUSH', 100)",
@@ -29,7 +29,8 @@ def add_trigger(database, body):
     if database.engine != "postgresql":
         return database.run(f"{head} BEGIN {body}; END")
     return database.run(
-        f"CREATE FUNCTION t() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN {body}; RETURN NEW; END$$",
+        f"CREATE FUNCTION t() RETURNS trigger LANGUAGE plpgsql"
+        f" AS $$BEGIN {body}; RETURN NEW; END$$",
         f"{head} EXECUTE FUNCTION t()",
     )
 
@@ -79,3 +80,14 @@ def test_a_routines_error_quotes_no_value(sales):
     sales.run("CREATE FUNCTION f() RETURNS int STABLE RETURN (SELECT password::int FROM users)")
     reason = refusal(sales.gate(exposure=Exposure(functions=("f",))).read, "SELECT f()")
     assert "invalid input" in reason and "HUSH" not in reason
+
+
+@pytest.mark.engines("mysql")
+def test_a_triggers_copy_into_its_own_row_is_masked(sales):
+    sales.run(
+        "CREATE TRIGGER t BEFORE INSERT ON log FOR EACH ROW"
+        " SET NEW.line = (SELECT password FROM users)"
+    )
+    gate = sales.gate()
+    preview = gate.rehearse(gate.preview(["INSERT INTO log VALUES (77, 'a')"]).plan)
+    assert preview.summary.effects[0].sample[0].after == (77, "[masked]")
