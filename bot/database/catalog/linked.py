@@ -74,7 +74,12 @@ class LinkedMasks:
     def _listed(self, columns: Iterable[str]) -> Iterator[Place]:
         for written in columns:
             table, _dot, column = written.lower().rpartition(".")
-            yield from ((entry.id, column) for entry in self._names.matching(table))
+            for entry in self._names.matching(table):
+                yield entry.id, column
+                # A table that has lost a listed column, as by a rename, has all its columns masked.
+                loaded = self._definition(entry.id)
+                columns = loaded.columns if loaded else ()
+                yield from ((entry.id, each.name.lower()) for each in columns if each.masked)
 
 
 def _links(table: Table) -> Iterator[tuple[str, tuple[TableName, str], bool]]:

@@ -95,3 +95,10 @@ def test_a_masked_value_may_be_copied_into_a_masked_column(database):
     assert database.rows("SELECT a FROM t WHERE id = 2") == [("HUSH",)]
     for copy in ("b = password", "note = a", "b = lower(a)"):
         assert "masked" in refusal(gate.preview, [f"UPDATE t SET {copy} WHERE id = 1"])
+
+
+def test_a_renamed_column_still_masks_the_keys_to_it(database):
+    load_people(database)
+    gate = database.gate(exposure=EMAIL)
+    database.run("ALTER TABLE people RENAME COLUMN email TO address")
+    assert gate.read("SELECT buyer FROM sales").rows == ((MASK,),)
