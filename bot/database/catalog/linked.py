@@ -78,8 +78,8 @@ class LinkedMasks:
                 yield entry.id, column
                 # A table that has lost a listed column, as by a rename, has all its columns masked.
                 loaded = self._definition(entry.id)
-                columns = loaded.columns if loaded else ()
-                yield from ((entry.id, each.name.lower()) for each in columns if each.masked)
+                own = loaded.columns if loaded else ()
+                yield from ((entry.id, each.name.lower()) for each in own if each.masked)
 
 
 def _links(table: Table) -> Iterator[tuple[str, tuple[TableName, str], bool]]:
