@@ -8,6 +8,7 @@ from bot.approvals.drafts import Drafts
 from bot.approvals.expiry import Expiry
 from bot.approvals.housekeeping import Housekeeping, Retention
 from bot.approvals.masking import CurrentMasks
+from bot.approvals.permissions import Permissions
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.queries import ChangeQueries
@@ -24,6 +25,7 @@ from bot.store.store import Store
 @dataclass(frozen=True)
 class Approvals:
     service: ChangeService
+    permissions: Permissions
     workflow: Workflow
     queries: ChangeQueries
     reads: Reads
@@ -47,10 +49,20 @@ def assemble(
     checks = PolicyChecks(gate, policy, clock)
     rehearsals = Rehearsals(gate, policy, checks, trail, clock)
     drafts = Drafts(gate, policy, checks, rehearsals, queries, clock)
-    service = ChangeService(gate, changes, queries, reads, checks, drafts, retention.images)
+    permissions = Permissions(changes, checks, gate.identity)
+    service = ChangeService(
+        gate, changes, queries, reads, checks, permissions, drafts, retention.images
+    )
     applier = Applier(gate, changes, checks, drafts, retention.images)
     expiry = Expiry(changes, applier, gate.identity)
     workflow = Workflow(changes, queries, service, applier, expiry)
     return Approvals(
-        service, workflow, queries, reads, trail, Housekeeping(changes, expiry, retention), masks
+        service,
+        permissions,
+        workflow,
+        queries,
+        reads,
+        trail,
+        Housekeeping(changes, expiry, retention),
+        masks,
     )

@@ -3,8 +3,7 @@
 `Workflow` carries out what follows the step, such as applying an approved change.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -17,19 +16,17 @@ from bot.approvals.change import (
     Person,
     Request,
     State,
-    no_such_change,
 )
 from bot.approvals.drafts import Draft, Drafts
-from bot.approvals.expiry import expire_if_due
+from bot.approvals.permissions import Permissions
 from bot.approvals.policy import checks
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.queries import ChangeQueries
+from bot.approvals.quorum import count_approval, without_approvals
 from bot.approvals.reads import Reads
 from bot.approvals.restore import check_not_restored_since
-from bot.approvals.tokens import check_token
 from bot.approvals.transaction import (
     ChangeStore,
-    ChangeTransaction,
     fingerprint,
     load_change,
     undo_fingerprint,
@@ -40,7 +37,6 @@ from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.gate import Gate
 from bot.i18n import _
-from bot.store.change_rows import ChangeRow
 
 
 class ChangeService:
@@ -56,6 +52,7 @@ class ChangeService:
         queries: ChangeQueries,
         reads: Reads,
         policy: PolicyChecks,
+        permissions: Permissions,
         drafts: Drafts,
         keep_images: timedelta,
     ) -> None:
@@ -64,6 +61,7 @@ class ChangeService:
         self._queries = queries
         self._reads = reads
         self._policy = policy
+        self._permissions = permissions
         self._drafts = drafts
         self._keep_images = keep_images
 
@@ -108,18 +106,21 @@ class ChangeService:
         `lapsed` are earlier approvers who may no longer approve, and whose approvals are dropped.
         """
         approval = Approval(person, at or self._changes.clock())
-        with self._acting(change_id, person, token, at=approval.at) as (transaction, change):
+        with self._permissions.acting(change_id, person, token, at=approval.at) as (
+            transaction,
+            change,
+        ):
             repeated = any(given.person.id == person.id for given in change.approvals)
             if change.state is State.PENDING or not repeated:
                 self._policy.check_may("approve", change, person)
-                change = _without_approvals(transaction, change, lapsed)
-                change = self._count_approval(transaction, change, approval, repeated)
+                change = without_approvals(transaction, change, lapsed)
+                change = count_approval(self._policy, transaction, change, approval, repeated)
         return change
 
     def reject(
         self, change_id: int, person: Person, reason: str, *, token: str | None = None
     ) -> Change:
-        with self._acting(change_id, person, token) as (transaction, change):
+        with self._permissions.acting(change_id, person, token) as (transaction, change):
             if _closed_by(change, State.REJECTED, person):
                 return change
             self._policy.check_may("reject", change, person)
@@ -127,7 +128,10 @@ class ChangeService:
             return transaction.close(change, State.REJECTED, outcome)
 
     def withdraw(self, change_id: int, person: Person, *, token: str | None = None) -> Change:
-        with self._acting(change_id, person, token, any_content=True) as (transaction, change):
+        with self._permissions.acting(change_id, person, token, any_content=True) as (
+            transaction,
+            change,
+        ):
             if _closed_by(change, State.WITHDRAWN, person):
                 return change
             checks.check_withdrawer(change, person)
@@ -139,10 +143,10 @@ class ChangeService:
         """Gives a successor with the new SQL. After Refused, the old change still stands."""
         if known := self._queries.by_key(key):
             return known
-        change = self.check_may("edit", change_id, person, token)
+        change = self._permissions.check_may("edit", change_id, person, token)
         with self._reads.recording_refusal(replace(change.request, person=person), sql):
             draft = self._drafts.of_edit(change, person, sql)
-        with self._acting(change_id, person, token) as (transaction, change):
+        with self._permissions.acting(change_id, person, token) as (transaction, change):
             self._policy.check_may("edit", change, person)
             edited = transaction.add(draft.change, key, self._database, draft.plan, person)
             outcome = Outcome(transaction.now, person, successor=edited.id)
@@ -154,7 +158,7 @@ class ChangeService:
 
         If it is refused, a change that cannot be approved without it fails. Any other still stands.
         """
-        change = self.check_may("rehearse", change_id, person, token)
+        change = self._permissions.check_may("rehearse", change_id, person, token)
         with self._changes.reading() as tables:
             plan = tables.images.get(change_id, "plan")
         assert plan, "a pending change keeps its plan"
@@ -164,11 +168,11 @@ class ChangeService:
         except Refused as refusal:
             if not change.summary.needs_rehearsal:
                 raise
-            with self._acting(change_id, person, token) as (transaction, change):
+            with self._permissions.acting(change_id, person, token) as (transaction, change):
                 checks.check_state(change, State.PENDING)
                 outcome = Outcome(transaction.now, note=str(refusal))
                 return transaction.close(change, State.FAILED, outcome)
-        with self._acting(change_id, person, token) as (transaction, change):
+        with self._permissions.acting(change_id, person, token) as (transaction, change):
             checks.check_state(change, State.PENDING)
             transaction.tables.images.drop(change_id, "plan")
             transaction.tables.images.put(change_id, "plan", draft.plan)
@@ -180,7 +184,7 @@ class ChangeService:
         """Proposes the change that reverses an applied one."""
         if known := self._queries.by_key(request.id):
             return known
-        self.check_may("undo", change_id, request.person, token)
+        self._permissions.check_may("undo", change_id, request.person, token)
         earlier = self._queries.same_request(request.conversation, undo_fingerprint(change_id))
         if earlier and earlier.state.open:
             message = _("The undo of change {id} is already waiting, as change {undo}.")
@@ -207,7 +211,7 @@ class ChangeService:
     ) -> Change:
         """Records what an approver found of a change whose outcome was unknown."""
         state = State.APPLIED if committed else State.FAILED
-        with self._acting(change_id, person, token) as (transaction, change):
+        with self._permissions.acting(change_id, person, token) as (transaction, change):
             if _closed_by(change, state, person):
                 return change
             self._policy.check_may("resolve", change, person)
@@ -226,92 +230,6 @@ class ChangeService:
                 )
             return transaction.close(change, state, outcome, Kind.RESOLVED)
 
-    def check_may(
-        self, act: str, change_id: int, person: Person, token: str | None = None
-    ) -> Change:
-        """Checks permission early, without the write lock. The action itself checks again."""
-        self._policy.reload()
-        with self._changes.reading() as tables:
-            row = tables.changes.get(change_id)
-        try:
-            change = self._accessible(row, change_id, person, token)
-            self._policy.check_may(act, change, person)
-        except Denied as denial:
-            self.record_denial(change_id, person, str(denial))
-            raise
-        return change
-
-    def approvers_of(self, change: Change) -> tuple[str, ...]:
-        return self._policy.current_or_stored_requirement(change).approvers
-
-    def record_denial(self, change_id: int, person: Person, why: str) -> None:
-        with self._changes.writing() as transaction:
-            if row := transaction.tables.changes.get(change_id):
-                transaction.record(load_change(row), Kind.REFUSED, person, reason=why)
-
-    def _count_approval(
-        self, transaction: ChangeTransaction, change: Change, approval: Approval, repeated: bool
-    ) -> Change:
-        person = approval.person
-        row = transaction.tables.changes.get(change.id)
-        if not (row and row.shown):
-            raise Denied(_("The card of change {id} has not been shown.").format(id=change.id))
-        try:
-            needed = self._policy.requirement_of(change)
-        except Refused as refusal:
-            raise Denied(str(refusal)) from refusal
-        change = replace(change, requirement=needed.by_people())
-        # A repeated approval takes the place of the first, so that its time is that of this click.
-        own = person.id in change.authors
-        others = tuple(given for given in change.approvals if given.person.id != person.id)
-        change = replace(change, approvals=(*others, replace(approval, own=own)))
-        if checks.has_enough_approvals(change, change.requirement):
-            change = replace(change, state=State.APPROVED)
-        elif repeated:
-            message = _("You have already approved change {id}. It needs another approver.")
-            raise Denied(message.format(id=change.id))
-        transaction.record(change, Kind.APPROVED, person, self_approved=own)
-        return transaction.save(change)
-
-    @contextmanager
-    def _acting(
-        self,
-        change_id: int,
-        person: Person,
-        token: str | None,
-        *,
-        at: datetime | None = None,
-        any_content: bool = False,
-    ) -> Iterator[tuple[ChangeTransaction, Change]]:
-        """Yields the change as it stands, with no other writer running. A denial is audited."""
-        self._policy.reload()
-        with self._changes.writing() as transaction:
-            try:
-                row = transaction.tables.changes.get(change_id)
-                change = self._accessible(row, change_id, person, token, any_content)
-                yield transaction, expire_if_due(transaction, change, at or transaction.now)
-                return
-            except Denied as error:
-                denial = error  # the transaction commits, since the change may have just expired
-        self.record_denial(change_id, person, str(denial))
-        raise denial
-
-    def _accessible(
-        self,
-        row: ChangeRow | None,
-        change_id: int,
-        person: Person,
-        token: str | None,
-        any_content: bool = False,
-    ) -> Change:
-        if row is None:
-            raise no_such_change(change_id)
-        change = load_change(row)
-        check_token(change, token, any_content=any_content)
-        checks.check_same_database(change, row.database, self._database)
-        checks.check_same_surface(change, person)
-        return change
-
     def _same_request_waiting(self, request: Request, fingerprint: str) -> Change | None:
         same = self._queries.same_request(request.conversation, fingerprint)
         if same is None:
@@ -328,17 +246,6 @@ class ChangeService:
                 return load_change(known)
             check_not_restored_since(transaction.tables, request)
             return transaction.add(draft.change, key, self._database, draft.plan, request.person)
-
-
-def _without_approvals(
-    transaction: ChangeTransaction, change: Change, lapsed: Collection[str]
-) -> Change:
-    for approval in change.approvals:
-        if approval.person.id in lapsed:
-            kept = tuple(other for other in change.approvals if other is not approval)
-            change = transaction.save(replace(change, approvals=kept))
-            transaction.record(change, Kind.LAPSED, approval.person)
-    return change
 
 
 def _closed_by(change: Change, state: State, person: Person) -> bool:

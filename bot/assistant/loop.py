@@ -6,9 +6,11 @@ it was. A record is stored before it is shown or acted on.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from bot.approvals.assembly import Approvals
 from bot.approvals.change import Request
+from bot.assistant.authors import earlier_messages
 from bot.assistant.history import Results, Turn, TurnEnd
 from bot.assistant.models.errors import ErrorKind, ModelError
 from bot.assistant.models.messages import Output, Question, Step
@@ -68,8 +70,8 @@ class Loop:
             self.session.save(self._run(last) if isinstance(last, Step) else self._next(deadline))
 
     def _run(self, step: Step) -> Results:
-        known, turns = self.session.changes(), self.session.turns
-        runner = SqlRunner(self.approvals, self.request, self.surface, known, turns)
+        known, earlier = self.session.changes(), partial(earlier_messages, self.session.turns)
+        runner = SqlRunner(self.approvals, self.request, self.surface, known, earlier)
         dispatcher = ToolDispatcher(
             runner, self.gate, self.approvals.reads, self.prompt.orders, self.writes
         )

@@ -45,7 +45,7 @@ def assemble(
     approvals: Approvals,
     assistant: Assistant,
 ) -> tuple[App, Handlers]:
-    service, reads, changes = approvals.service, approvals.reads, approvals.queries
+    reads, changes = approvals.reads, approvals.queries
     directory = SlackDirectory(api)
     access = Access(config, workspace, directory, policy)
     poster = Poster(api, workspace, store.posts, store.jobs, runner)
@@ -55,7 +55,7 @@ def assemble(
     )
     turns = Turns(workspace, directory, access, poster, cards, reads, changes, assistant)
     old_buttons = OldButtons(changes, approvals.trail, store.posts)
-    decisions = Decisions(access, poster, cards, service, approvals.workflow, changes, old_buttons)
+    decisions = Decisions(access, poster, cards, approvals, old_buttons)
     notices = Notices(access, poster, reads)
     by_task: dict[type, Callable[[Any], None]] = {
         tasks.AnswerMessage: turns.answer,
@@ -77,7 +77,7 @@ def assemble(
     messages = MessageListener(
         workspace, config.channels, store.sessions, store.jobs, limiter, config.keep_jobs
     )
-    clicks = ClickListener(api, access, service, old_buttons, store.jobs, limiter)
+    clicks = ClickListener(api, access, approvals.permissions, old_buttons, store.jobs, limiter)
     return _bolt_app(config, api, messages, clicks), handlers
 
 

@@ -72,8 +72,7 @@ def check_undoable(change: Change, now: datetime) -> None:
         message = _("Change {id} has already been undone, by change {undo}.")
         raise Denied(message.format(id=change.id, undo=change.undone_by))
     if not change.summary.undoable:
-        message = _("Change {id} cannot be undone, as its card warned: {warnings}")
-        raise Denied(message.format(id=change.id, warnings=" ".join(change.summary.warnings)))
+        raise Denied(_("Change {id} cannot be undone. Its card says why.").format(id=change.id))
     until = change.outcome and change.outcome.undo_until
     if not until or until < now:
         message = _("Change {id} can no longer be undone: its row images are not kept.")

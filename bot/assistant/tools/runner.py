@@ -1,12 +1,10 @@
 """Runs one request's reads and changes: each is shown, and then put into words for the model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bot.approvals.assembly import Approvals
-from bot.approvals.change import Change, Request, State
-from bot.assistant.authors import earlier_messages
-from bot.assistant.history import Turn
+from bot.approvals.change import Change, Quote, Request, State
 from bot.assistant.models.messages import Json
 from bot.assistant.surface import Chart, Surface, series_places
 from bot.assistant.tools import results
@@ -23,14 +21,14 @@ class SqlRunner:
         request: Request,
         surface: Surface,
         known: set[int],
-        turns: Sequence[Turn] = (),
+        earlier: Callable[[Sequence[str]], tuple[Quote, ...]] = lambda _statements: (),
     ) -> None:
         self.request, self.surface = request, surface
         self._reads = approvals.reads
         self._service = approvals.service
         self._workflow = approvals.workflow
         self._known = known  # changes that the conversation has been shown
-        self._turns = turns  # of the conversation, ending with this request's
+        self._earlier = earlier  # finds the messages that led up to a change
         self.changes: list[int] = []  # the ids of the changes that it proposed
         self.outcomes: list[str] = []  # the `outcome_id` of each outcome that it reported
 
@@ -49,7 +47,7 @@ class SqlRunner:
     ) -> Json:
         """Proposes a change and shows its card. `reason` is the model's, or None for typed SQL."""
         request = self.request
-        if earlier := self._turns and earlier_messages(self._turns, statements):
+        if earlier := self._earlier(statements):
             request = replace(request, earlier=earlier)
         proposed = self._service.propose(request, key, statements, action, model_reason=reason)
         change = self._workflow.start(proposed, self.surface)

@@ -5,12 +5,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from bot.approvals.assembly import Approvals
 from bot.approvals.change import Denied, Person, State
 from bot.approvals.follow_ups import Advance
 from bot.approvals.policy.checks import among
-from bot.approvals.queries import ChangeQueries
-from bot.approvals.service import ChangeService
-from bot.approvals.workflow import Workflow
 from bot.database.errors import Refused, Unavailable
 from bot.i18n import _, speaking
 from bot.slack.access import Access, SlackUser
@@ -28,17 +26,16 @@ class Decisions:
         access: Access,
         poster: Poster,
         cards: Cards,
-        service: ChangeService,
-        workflow: Workflow,
-        changes: ChangeQueries,
+        approvals: Approvals,
         old_buttons: OldButtons,
     ) -> None:
         self._access = access
         self._poster = poster
         self._cards = cards
-        self._service = service
-        self._workflow = workflow
-        self._changes = changes
+        self._service = approvals.service
+        self._permissions = approvals.permissions
+        self._workflow = approvals.workflow
+        self._changes = approvals.queries
         self._old_buttons = old_buttons
 
     def decide(self, task: Decide) -> None:
@@ -56,7 +53,7 @@ class Decisions:
         person, refusal = self._access.check(sender, fresh=True, deciding=True)
         with speaking(person.locale):
             if refusal:
-                self._service.record_denial(task.change, person, refusal)
+                self._permissions.record_denial(task.change, person, refusal)
             else:
                 refusal = self._carry_out(task, person)
         if refusal and place:
@@ -117,7 +114,7 @@ class Decisions:
         lapsed = []
         for user in {approval.person.id for approval in change.approvals} - {approving.id}:
             person, refusal = self._access.check(SlackUser(user), fresh=True, deciding=True)
-            if refusal or not among(person, self._service.approvers_of(change)):
+            if refusal or not among(person, self._permissions.approvers_of(change)):
                 lapsed.append(user)
         return lapsed
 

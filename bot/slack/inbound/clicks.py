@@ -6,7 +6,7 @@ from typing import Any
 from slack_bolt import Ack
 
 from bot.approvals.change import Denied, State
-from bot.approvals.service import ChangeService
+from bot.approvals.permissions import Permissions
 from bot.i18n import _, speaking
 from bot.slack.access import Access, SlackUser
 from bot.slack.api import SlackApi
@@ -30,14 +30,14 @@ class ClickListener:
         self,
         api: SlackApi,
         access: Access,
-        service: ChangeService,
+        permissions: Permissions,
         old_buttons: OldButtons,
         jobs: JobQueue,
         limiter: RateLimiter,
     ) -> None:
         self._api = api
         self._access = access
-        self._service = service
+        self._permissions = permissions
         self._old_buttons = old_buttons
         self._jobs = jobs
         self._limiter = limiter
@@ -96,13 +96,13 @@ class ClickListener:
         # A trigger_id expires in 3 s, so this check uses the cache. The submit checks afresh.
         person, refusal = self._access.check(_sender(body))
         if refusal:
-            self._service.record_denial(change.number, person, refusal)
+            self._permissions.record_denial(change.number, person, refusal)
             return refusal
         place, old = _place(body), self._old_buttons
         token = change.token or old.token_of_change(change.number, place, _message(body))
         with speaking(person.locale):
             try:
-                form = FORMS[act](self._service.check_may(act, change.number, person, token))
+                form = FORMS[act](self._permissions.check_may(act, change.number, person, token))
             except Denied as denial:
                 return str(denial)
             # A submit names no place, and its refusal must reach the person where they clicked.

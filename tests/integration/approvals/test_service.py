@@ -49,7 +49,7 @@ def test_no_undo_is_offered_where_the_card_said_that_it_would_fail(start, shop):
     process = start()
     change = process.approve(propose(process, "DELETE FROM stock WHERE id = 1").id, DBA)
     assert (change.state, change.outcome.undo_until) == (State.APPLIED, None)
-    with pytest.raises(Denied, match=r"already break a constraint on n \(id = 1\)"):
+    with pytest.raises(Denied, match="Its card says why"):
         process.undo(change.id, request())
 
 
