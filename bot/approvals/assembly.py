@@ -7,6 +7,8 @@ from bot.approvals.audit import AuditTrail
 from bot.approvals.drafts import Drafts
 from bot.approvals.expiry import Expiry
 from bot.approvals.housekeeping import Housekeeping, Retention
+from bot.approvals.masking import CurrentMasks
+from bot.approvals.permissions import Permissions
 from bot.approvals.policy.checks import PolicyChecks
 from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.queries import ChangeQueries
@@ -23,11 +25,13 @@ from bot.store.store import Store
 @dataclass(frozen=True)
 class Approvals:
     service: ChangeService
+    permissions: Permissions
     workflow: Workflow
     queries: ChangeQueries
     reads: Reads
     trail: AuditTrail
     housekeeping: Housekeeping
+    masks: CurrentMasks
 
 
 def assemble(
@@ -40,14 +44,25 @@ def assemble(
     changes = ChangeStore(store, store.jobs, clock)
     queries = ChangeQueries(store, gate.identity)
     trail = AuditTrail(store)
-    reads = Reads(gate, store, policy, trail, queries, clock)
+    masks = CurrentMasks(gate, policy)
+    reads = Reads(gate, store, policy, trail, queries, masks, clock)
     checks = PolicyChecks(gate, policy, clock)
     rehearsals = Rehearsals(gate, policy, checks, trail, clock)
     drafts = Drafts(gate, policy, checks, rehearsals, queries, clock)
-    service = ChangeService(gate, changes, queries, reads, checks, drafts, retention.images)
+    permissions = Permissions(changes, checks, gate.identity)
+    service = ChangeService(
+        gate, changes, queries, reads, checks, permissions, drafts, retention.images
+    )
     applier = Applier(gate, changes, checks, drafts, retention.images)
     expiry = Expiry(changes, applier, gate.identity)
     workflow = Workflow(changes, queries, service, applier, expiry)
     return Approvals(
-        service, workflow, queries, reads, trail, Housekeeping(changes, expiry, retention)
+        service,
+        permissions,
+        workflow,
+        queries,
+        reads,
+        trail,
+        Housekeeping(changes, expiry, retention),
+        masks,
     )
