@@ -12,7 +12,7 @@ from bot.database.changes.workspace import Workspace
 from bot.database.dialects.interface.driver import in_batches
 from bot.database.effects import SAMPLE_ROWS, Action, Effect, RowChange, Side
 from bot.database.errors import Drifted, TooLarge
-from bot.database.frame import Frame, distinct
+from bot.database.frame import Frame, distinct, in_parts
 from bot.database.reading.csv_file import CsvFile
 from bot.database.schema import (
     Column,
@@ -35,6 +35,7 @@ from bot.i18n import _
 _NAMED_ROWS = 5
 _NAMED_LENGTH = 60
 _EXPORT_ROWS = 200
+_MASKED_BYTES = 2_000_000  # at a time, since masking copies a whole column
 _Shown = dict[str, Any] | None
 
 
@@ -42,6 +43,13 @@ def displayed(workspace: Workspace, table: Table, frame: Frame) -> list[tuple[An
     """Converts the frame's rows to masked values for display."""
     if not (frame.rows and frame.columns):
         return [()] * len(frame.rows)
+    parts = in_parts(frame.rows, _MASKED_BYTES)
+    return [
+        row for rows in parts for row in _displayed(workspace, table, Frame(frame.columns, rows))
+    ]
+
+
+def _displayed(workspace: Workspace, table: Table, frame: Frame) -> list[tuple[Any, ...]]:
     shown = workspace.writes.encoding.shown
     columns = columns_of(table, frame.columns)
     plain = {
