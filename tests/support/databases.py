@@ -53,10 +53,14 @@ class Database:
         for sql in statements:
             self.rows(sql)
 
-    def rows(self, sql):
+    def cursor(self):
+        """A cursor on the connection that `run` and `rows` use."""
         if self._own is None:
             self._own = self._open.enter_context(closing(self.connect()))
-        with closing(self._own.cursor()) as cursor:
+        return self._own.cursor()
+
+    def rows(self, sql):
+        with closing(self.cursor()) as cursor:
             cursor.execute(sql)
             return [tuple(row) for row in cursor.fetchall()] if cursor.description else []
 
