@@ -86,6 +86,7 @@ class Trigger:
     source: str | None = field(default=None, compare=False)
     columns: Names = field(default=(), compare=False)  # those of UPDATE OF
     before_row: bool = field(default=False, compare=False)  # its result can skip the row
+    per_statement: bool = field(default=False, compare=False)  # it fires even for no rows
     instead: bool = field(default=False, compare=False)  # a rewrite rule or INSTEAD OF trigger
     untrusted: bool = field(
         default=False, compare=False
@@ -164,9 +165,16 @@ def is_fully_visible(table: Table | None) -> bool:
     return table is not None and table.readable and not (table.hidden or table.row_security)
 
 
-def foreign_key_actions(table: Table, action: Action) -> Iterator[tuple[TableName, Action]]:
-    """Yields each child table that the action may cascade to, with what happens to its rows."""
+def foreign_key_actions(
+    table: Table, action: Action, assigned: Names | None = None
+) -> Iterator[tuple[TableName, Action]]:
+    """Yields each child table that the action may cascade to, with what happens to its rows.
+
+    For an update, `assigned` narrows them down.
+    """
     for key in (*table.referenced_by, *table.partitions_referenced_by):
+        if action is Action.UPDATE and assigned and set(assigned).isdisjoint(key.parent_columns):
+            continue
         rule = key.on_delete if action is Action.DELETE else key.on_update
         if action is not Action.INSERT and rule in WRITING_RULES:
             yield key.child, action if rule == "CASCADE" else Action.UPDATE

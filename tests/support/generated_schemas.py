@@ -110,7 +110,9 @@ class Schema:
         pick = self.random.choice
         layouts = ["plain", "plain", "plain", "counted", "counted", "keyless"]
         layouts += ["partitioned", "partitioned", "inherited"] * (self.engine == "postgresql")
-        table = Table(name, pick(layouts if self.tables else layouts[:5] + layouts[6:]), pick([0, 1]))
+        table = Table(
+            name, pick(layouts if self.tables else layouts[:5] + layouts[6:]), pick([0, 1])
+        )
         self.tables.append(table)
         key = {"counted": self._counted_key(), "keyless": "id int"}.get(table.layout)
         stamp = "stamp varchar(30)" if self.engine == "sqlite" else "stamp timestamp(6) NULL"
@@ -157,7 +159,8 @@ class Schema:
         return columns, (
             f"FOREIGN KEY ({', '.join(names)}) REFERENCES {parent.name} ({', '.join(_KEYS[kind])})"
             f" ON DELETE {pick(rules)} ON UPDATE {pick(rules)}"
-            + " DEFERRABLE INITIALLY DEFERRED" * deferred
+            + " DEFERRABLE INITIALLY DEFERRED"
+            * deferred
         )
 
     def _row(self, table, id):

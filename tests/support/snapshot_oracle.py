@@ -10,6 +10,7 @@ from tests.support.generated_schemas import FIRST_GENERATED_KEY
 
 _RUN_TIME = re.compile(r"new \w+\.\w+|\(set .*\)|DEFAULT|.*[(*].*")
 _SETS = re.compile(r"A trigger sets (.*) in these rows of (\w+)\.")
+_MAY_DIFFER = re.compile(r"A trigger (?:sets|computes) (.*) in (\w+), so an undo")
 _CLOCK_AND_GENERATED = ("stamp", "twice")
 
 
@@ -31,7 +32,7 @@ class Oracle:
         after = self.snapshot()
         assert _steady(after) == direct
         self.assert_on_card(card, before, after)
-        warned = any("undo" in warning for warning in card.warnings)
+        warned = any("undo" in warning and "rowids" not in warning for warning in card.warnings)
         assert warned or (card.undoable and receipt.undoable)
         try:
             undo, _receipt = self.approve(lambda: self.gate.preview_undo(receipt.images), False)
@@ -94,11 +95,12 @@ class Oracle:
 
     def assert_restored(self, card, undo, before, undone):
         staying = {self._root(e.table) for e in undo.side_effects if e.side is not Side.PUT_BACK}
+        may_refuse = any("may refuse an undo" in warning for warning in card.warnings)
+        sentences = (*card.warnings, *card.notes, *undo.warnings * may_refuse)
         for name in before:
             excused = [*_CLOCK_AND_GENERATED]
-            for warning in card.warnings:
-                found = re.match(rf"A trigger sets (.*) in {name}\w*, so an undo", warning)
-                excused += found[1].split(", ") if found else ()
+            for found in filter(None, map(_MAY_DIFFER.match, sentences)):
+                excused += found[1].split(", ") if self._root(found[2]) == name else ()
             wanted = [_without(row, excused) for row in before[name]]
             if name in staying:  # the rows of the first card must be back all the same
                 effects = [effect for effect in card.effects if self._root(effect.table) == name]
@@ -120,7 +122,9 @@ class Oracle:
                 row = {}
                 if old:
                     known = _without(old, [*open_columns, *["total"] * triggers_update])
-                    row = next((r for r in rows if _fits(_without(known, known.keys() - r), r)), None)
+                    row = next(
+                        (r for r in rows if _fits(_without(known, known.keys() - r), r)), None
+                    )
                     assert row is not None, f"the card shows {old}, which {name} does not have"
                     rows.remove(row)
                 if new:
@@ -174,6 +178,8 @@ def _steady(snapshot):
 
     def steady(row):
         values = _without(row, ["stamp"]).values()
-        return tuple("new" if v and v.isdigit() and int(v) >= FIRST_GENERATED_KEY else v for v in values)
+        return tuple(
+            "new" if v and v.isdigit() and int(v) >= FIRST_GENERATED_KEY else v for v in values
+        )
 
     return {name: Counter(map(steady, rows)) for name, rows in snapshot.items()}

@@ -50,6 +50,8 @@ class Plan:
     rehearsed: bool = False  # it is what a run that was rolled back did
     measured: Sequence[Delta] = ()  # rows beyond the forecast that are approved one by one
     side_effects: SideEffects = ()
+    # Columns of the steps' own rows that a run saw triggers change, beyond what their source says.
+    also_set: Mapping[TableName, Names] = field(default_factory=dict)
     # For an undo:
     undone_effects: SideEffects = ()  # what the triggers of the original change did
     rows_stay: bool = False  # rows that triggers touched are not put back
@@ -111,7 +113,8 @@ def dump_plan(plan: Plan) -> bytes:
         measured=_plain(plan.measured),
         side_effects=_plain_effects(plan.side_effects),
         undone_effects=_plain_effects(plan.undone_effects),
-        inexact=[(name.schema, name.name, columns) for name, columns in plan.inexact.items()],
+        also_set=_plain_columns(plan.also_set),
+        inexact=_plain_columns(plan.inexact),
         **{name: getattr(plan, name) for name in _PLAN_FLAGS},
     )
 
@@ -126,7 +129,8 @@ def load_plan(data: bytes) -> Plan:
         measured=_deltas(found.get("measured", ())),
         side_effects=_effects(found.get("side_effects")),
         undone_effects=_effects(found.get("undone_effects")),
-        inexact={TableName(s, name): tuple(names) for s, name, names in found.get("inexact", ())},
+        also_set=_columns(found.get("also_set", ())),
+        inexact=_columns(found.get("inexact", ())),
         **{name: found[name] for name in _PLAN_FLAGS if name in found},
     )
 
@@ -168,6 +172,14 @@ def load_observed(data: bytes | None) -> Observed:
     return Observed(
         found["plan"] and load_plan(found["plan"].encode()), _triggers(found["triggers"])
     )
+
+
+def _plain_columns(columns: Mapping[TableName, Names]) -> list[object]:
+    return [(table.schema, table.name, names) for table, names in columns.items()]
+
+
+def _columns(found: Any) -> dict[TableName, Names]:
+    return {TableName(schema, table): tuple(names) for schema, table, names in found}
 
 
 def _plain_effects(effects: SideEffects) -> list[object] | None:

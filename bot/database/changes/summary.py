@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from bot.database.changes.delta import Delta, SideEffect
 from bot.database.changes.display import effects_of, side_effect_shown
-from bot.database.changes.forecast.cascades import unseen_cascades, unshowable
+from bot.database.changes.forecast.cascades import side_effect_deltas, unseen_cascades, unshowable
 from bot.database.changes.forecast.exactness import may_leave_trace, uncertain_parents
 from bot.database.changes.formats import Plan, dump_plan
 from bot.database.changes.triggers.own_row import set_by_triggers
 from bot.database.changes.triggers.reach import Reach, reach_of
 from bot.database.changes.undo.obstacles import obstacles
 from bot.database.changes.undo.trigger_limits import (
+    derived_column_notes,
     overwritten_warning,
     reversed_actions,
     trigger_limits,
@@ -22,6 +23,7 @@ from bot.database.changes.undo.trigger_limits import (
 )
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Effect, Preview, Side, Summary
+from bot.database.frame import distinct
 from bot.database.schema import is_fully_visible
 from bot.i18n import _
 
@@ -38,8 +40,9 @@ def preview_of(workspace: Workspace, plan: Plan) -> Preview:
     undo_is_uncertain = reach_of(workspace, undo).unforeseeable or uncertain_parents(
         workspace, undo
     )
-    found = list(obstacles(workspace, [*plan.deltas, *plan.measured]))
-    unseen = unseen_cascades(workspace, plan.deltas)
+    found = list(obstacles(workspace, plan.deltas))
+    by_triggers = side_effect_deltas(workspace, plan.side_effects or ())
+    unseen = unseen_cascades(workspace, [*plan.deltas, *by_triggers])
     warnings = [*_warnings(workspace, plan, reach), *unseen, *(each.text for each in found)]
     summary = Summary(
         tuple(step.sql for step in plan.steps),
@@ -90,11 +93,14 @@ def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
         yield _("Whether the rows that triggers changed can be put back is not known yet.")
     for delta in plan.deltas:
         table = workspace.table(delta.table)
-        columns = set_by_triggers(workspace.dialect, table, delta.action, delta.assigned or None)
+        named = set_by_triggers(workspace.dialect, table, delta.action, delta.assigned or None)
+        columns = distinct(named, plan.also_set.get(table.id, ()))
         if columns and delta.action is not Action.DELETE:
             yield _("A trigger sets {columns} in these rows of {table}.").format(
                 columns=", ".join(columns), table=table.label
             )
+    if not plan.undo:
+        yield from derived_column_notes(workspace, plan.deltas)
     inserts = any(effect.action is Action.INSERT for effect in plan.side_effects or ())
     if (
         inserts

@@ -164,13 +164,24 @@ class Workspace:
         return list(map(dict(zip(keys, found.rows, strict=True)).get, wanted))
 
     def earlier_on(self, table: Table) -> list[Delta]:
-        return [delta for delta in self.earlier if delta.table == table.id]
+        """Returns the earlier deltas of the table, of its partitions, and of what it is part of."""
+        whole = (table.id, *(table.ancestors if table.is_partition else ()))
+        return [
+            delta
+            for delta in self.earlier
+            if delta.table in whole
+            or (table.partition_columns and table.id in self.table(delta.table).ancestors)
+        ]
 
     def _overlaid(self, table: Table, found: Frame, names: Names, wanted: list[Values]) -> Frame:
         """Applies the earlier statements' deltas to rows that were read from the database."""
         earlier = self.earlier_on(table)
-        values = set(wanted) if earlier else set()
+        # A collation may have matched values that are spelled otherwise than the wanted ones.
+        values = {*wanted, *found.pick(names)} if earlier else set()
         for delta in earlier:
+            is_narrow = delta.assigned and not set(names).issubset(delta.before.columns)
+            if is_narrow and set(names).isdisjoint(delta.assigned):
+                continue  # the update was read without these columns, and leaves them as they are
             rows = found.rows
             if rows and delta.before.rows:
                 rows = without(found, identity(table), delta.before)

@@ -1,17 +1,17 @@
 """Compares what a run wrote beyond its steps with what its card showed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from bot.database.changes.delta import Delta, SideEffect
 from bot.database.changes.forecast.volatility import is_constant
 from bot.database.changes.formats import Plan
-from bot.database.changes.triggers.own_row import stamps, varying_columns
+from bot.database.changes.triggers.own_row import stamps, unforeseen_columns, varying_columns
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.frame import distinct, same_rows
-from bot.database.schema import Column, Table, TableName, columns_of, identity
+from bot.database.schema import Column, Names, Table, TableName, columns_of, identity
 from bot.i18n import _
 
 
@@ -52,10 +52,30 @@ def unapproved(plan: Plan, found: Sequence[SideEffect]) -> list[SideEffect]:
     counts = {(effect.table, effect.action): effect.count for effect in plan.side_effects}
 
     def is_approved(effect: SideEffect) -> bool:
-        count = counts.get((effect.table, effect.action), counts.get((None, effect.action)))
+        # Only a forecast may have failed to name a table that the engine can name.
+        unnamed = None if plan.rehearsed else counts.get((None, effect.action))
+        count = counts.get((effect.table, effect.action), unnamed)
         return count is not None and (not count or effect.count <= 2 * count + 10)
 
     return [effect for effect in found if not is_approved(effect)]
+
+
+def also_set_columns(
+    workspace: Workspace, forecasts: Sequence[Delta], images: Sequence[Delta]
+) -> dict[TableName, Names]:
+    """Returns the columns of the steps' own rows that triggers changed unannounced."""
+    found: dict[TableName, Names] = {}
+    for delta, image in zip(forecasts, images, strict=True):
+        asked = replace(image, assigned=distinct(delta.assigned, delta.after.columns))
+        if names := unforeseen_columns(workspace.dialect, workspace.table(delta.table), asked):
+            found[delta.table] = distinct(found.get(delta.table, ()), names)
+    return found
+
+
+def has_unapproved_columns(plan: Plan, also_set: Mapping[TableName, Names]) -> bool:
+    return plan.side_effects is not None and any(
+        not set(names).issubset(plan.also_set.get(table, ())) for table, names in also_set.items()
+    )
 
 
 def _differing_columns(workspace: Workspace, then: Delta, now: Delta) -> tuple[str, ...] | None:

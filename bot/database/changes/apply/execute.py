@@ -9,12 +9,20 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 
-from bot.database.changes.apply.compare import compare_measured, unapproved, with_runtime_values
+from bot.database.changes.apply.compare import (
+    also_set_columns,
+    compare_measured,
+    has_unapproved_columns,
+    unapproved,
+    with_runtime_values,
+)
 from bot.database.changes.apply.measure import Measurement, Measurer, cascade_closure, tally_of
 from bot.database.changes.apply.verify import find_mismatch
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import masked_columns, other_rows_changed
+from bot.database.changes.forecast.cascades import could_cascade, side_effect_deltas
 from bot.database.changes.forecast.exactness import require_rollback_holds
+from bot.database.changes.forecast.statement import require_reversible
 from bot.database.changes.formats import Observed, Plan, PlanStep, dump_observed, shape_of
 from bot.database.changes.triggers.reach import Reach, Writes, reach_of
 from bot.database.changes.workspace import Workspace
@@ -106,9 +114,11 @@ class PlanExecution(ABC):
             self.reach,
             expected,
             self.unverified,
-            self.options.rehearsal,
+            self._counted_inserts(),
         )
-        return measurer.measure(images, self.tallies)
+        written = measurer.measure(images, self.tallies)
+        self._rely_on_definitions(written)
+        return written
 
     def count(self, images: Sequence[Delta]) -> None:
         self.tallies += [tally_of(self.workspace, image) for image in images]
@@ -145,6 +155,22 @@ class PlanExecution(ABC):
         if mismatch is not None and not trusted:
             raise other_rows_changed(table)
         return (planned, True) if mismatch is None else (mismatch, False)
+
+    def _counted_inserts(self) -> set[TableName | None]:
+        """The tables into which the card lets triggers insert, unless an undo puts rows back."""
+        plan = self.plan
+        if self.options.rehearsal or (plan.undo and not plan.rows_stay):
+            return set()
+        return {e.table for e in plan.side_effects or () if e.action is Action.INSERT}
+
+    def _rely_on_definitions(self, written: Measurement) -> None:
+        """Makes for the tables that a measurement found the checks that a forecast makes."""
+        workspace = self.workspace
+        for delta in (*written.measured, *side_effect_deltas(workspace, written.side_effects)):
+            table = workspace.any_table(delta.table)
+            if table and could_cascade(table, delta):
+                workspace.writes.rely_on_children(table)
+        require_reversible(workspace, written.measured)
 
     def _require_same_definitions(self) -> None:
         """Raises `Drifted` if a written table's definition or triggers have changed."""
@@ -200,7 +226,8 @@ class PlanExecution(ABC):
         differences = [text for step in own for text in step.differences]
         if not same_rows:
             differences.append(self._other_rows([*plan.measured, *measured]))
-        if unapproved(plan, written.side_effects):
+        also_set = also_set_columns(workspace, [d for s in steps for d in s.forecast], images)
+        if unapproved(plan, written.side_effects) or has_unapproved_columns(plan, also_set):
             differences.append(_("Triggers do more than the card showed."))
         shown = [
             replace(
@@ -216,15 +243,15 @@ class PlanExecution(ABC):
             triggers={**plan.triggers, **{name: t.triggers for name, t in tables.items()}},
             measured=measured,
             side_effects=shown,
+            also_set=also_set,
             rehearsed=True,
             needs_rehearsal=False,
         )
         return Run(found, written, list(dict.fromkeys(differences)))
 
     def _why_nothing_changed(self) -> str:
-        table = self.workspace.table(self.unverified[0].table)
-        if self.reach.fired:
-            names = ", ".join(trigger.name for _table, trigger in self.reach.fired)
+        table = self.workspace.table((self.unverified or self.plan.deltas)[0].table)
+        if names := ", ".join(each.name for on, each in self.reach.fired if not on.hidden):
             return _(
                 "Nothing would change: a trigger of {table} cancels the write ({names})."
             ).format(table=table.label, names=names)

@@ -1,7 +1,7 @@
 """Finds what a transaction wrote beyond the rows that its steps account for, and why."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import ne
@@ -11,6 +11,7 @@ from bot.database.changes.display import other_rows_changed
 from bot.database.changes.forecast.cascades import unshowable
 from bot.database.changes.forecast.exactness import uncertain_parents
 from bot.database.changes.net import deltas_of, net_of, update_of, with_rows_replaced
+from bot.database.changes.triggers.own_row import unforeseen_columns
 from bot.database.changes.triggers.reach import Reach
 from bot.database.changes.workspace import Workspace
 from bot.database.dialects.interface.meter import Excess, Meter, Tally
@@ -33,12 +34,13 @@ def tally_of(workspace: Workspace, image: Delta) -> Tally:
     return Tally(table, image.action, len(image), partial(_altered, image), bool(image.via))
 
 
-def fold(table: Table, images: list[list[Delta]], update: Delta) -> Delta:
+def fold(workspace: Workspace, images: list[list[Delta]], update: Delta) -> Delta:
     """Merges into the images those rows of an update that they also hold. Returns the other rows.
 
     A row that a trigger changed after its last step ends as the trigger left it. One that a trigger
     changed before its first step starts as it was before the transaction.
     """
+    table = workspace.table(update.table)
     places = [
         (s, n) for s, step in enumerate(images) for n, d in enumerate(step) if d.table == table.id
     ]
@@ -54,7 +56,7 @@ def fold(table: Table, images: list[list[Delta]], update: Delta) -> Delta:
                 image = (
                     replace(image, after=rows) if side == "after" else replace(image, before=rows)
                 )
-                images[step][place] = _with_changed_columns(table, image)
+                images[step][place] = _with_changed_columns(workspace, image)
                 pairs = [pair for pair in pairs if pair[side == "before"] not in new]
     return update_of(table, pairs)
 
@@ -81,7 +83,7 @@ class Measurer:
     reach: Reach
     expected: Sequence[Delta]  # rows that were probably written, whose keys may spare a scan
     unverified: Sequence[Delta]  # the forecasts of statements that did something else
-    illustrate: bool  # also read the rows that triggers insert
+    counted_inserts: Collection[TableName | None]  # tables whose new rows need not be read
 
     def measure(self, images: list[list[Delta]], tallies: Sequence[Tally]) -> Measurement:
         """Raises Refused if rows that need approval cannot be shown, or are too many."""
@@ -92,6 +94,13 @@ class Measurer:
                 unnamed = excess
             else:
                 self._explain(excess, excess.table, result)
+        for step in result.images:  # an image read after its statement may hold a trigger's work
+            step[:] = [
+                _with_changed_columns(self.workspace, image)
+                if Action.UPDATE in self.reach.writes.get(self._root(image.table), ())
+                else image
+                for image in step
+            ]
         if unnamed:
             found = [(d.action, len(d)) for d in result.measured]
             found += [(effect.action, effect.count) for effect in result.side_effects]
@@ -127,7 +136,9 @@ class Measurer:
         """The table's rows that no image accounts for. None if they cannot be had."""
         table = self.workspace.any_table(name)
         only_inserts = set(excess.counts) == {Action.INSERT}
-        if not table or table.hidden or (only_inserts and not (needed or self.illustrate)):
+        if not table or table.hidden:
+            return None
+        if only_inserts and name in self.counted_inserts and not needed:
             return None
         own = [d for step in result.images for d in step if self._root(d.table) == name]
         versions = self.meter.versions(table, self._likely_keys(table, own))
@@ -144,10 +155,9 @@ class Measurer:
             return delta
         whole = self.workspace.table(delta.table)
         for name in dict.fromkeys(image.table for image in own):  # a partition, perhaps
-            table = self.workspace.table(name)
-            names = names_of(table)
-            part = replace(delta, before=delta.before.only(names), after=delta.after.only(names))
-            rest = fold(table, result.images, part)
+            names = names_of(self.workspace.table(name))
+            part = Delta(name, delta.action, delta.before.only(names), delta.after.only(names))
+            rest = fold(self.workspace, result.images, part)
             pairs = zip(*(f.pick(names_of(whole)) for f in (rest.before, rest.after)), strict=True)
             delta = update_of(whole, list(pairs))
         return delta
@@ -189,10 +199,7 @@ def _altered(image: Delta) -> int:
     return sum(map(ne, image.before.pick(image.after.columns), image.after.rows))
 
 
-def _with_changed_columns(table: Table, image: Delta) -> Delta:
-    """Counts as set whatever differs in a table without triggers, so that an undo restores it."""
-    if image.action is not Action.UPDATE or table.triggers:
-        return image
-    written = (c.name for c in table.columns if not (c.generated or c.auto_updated))
-    changed = (n for n in written if image.before.pick((n,)) != image.after.pick((n,)))
+def _with_changed_columns(workspace: Workspace, image: Delta) -> Delta:
+    """Counts as set what other rows' triggers changed, so that an undo guards and restores it."""
+    changed = unforeseen_columns(workspace.dialect, workspace.table(image.table), image)
     return replace(image, assigned=distinct(image.assigned, changed))

@@ -1,5 +1,6 @@
 """Executes an undo: restores the change's own rows, and then those of its triggers if it may."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.database.changes.apply.execute import (
@@ -13,7 +14,7 @@ from bot.database.changes.apply.measure import Measurement, fold
 from bot.database.changes.apply.verify import WriteVerifier, match_planned
 from bot.database.changes.delta import Delta
 from bot.database.changes.formats import PlanStep
-from bot.database.changes.undo.put_back import is_applicable, put_back_deltas
+from bot.database.changes.undo.put_back import put_back, put_back_deltas
 from bot.database.changes.undo.restore import (
     as_written,
     forecast_restore,
@@ -23,13 +24,14 @@ from bot.database.changes.undo.restore import (
 from bot.database.changes.undo.set_back import OwnRows
 from bot.database.changes.undo.trigger_limits import overwritten_warning, unrestorable
 from bot.database.dialects.interface.driver import FaultKind
-from bot.database.errors import Drifted, Failed
+from bot.database.errors import Drifted, Failed, Refused
 from bot.database.schema import Names, TableName
 from bot.i18n import _
 
 
 class UndoExecution(PlanExecution):
     _rows_stay = False
+    _foreseen: Sequence[Delta] = ()  # the steps' rows as they would be without triggers
     _inexact: dict[TableName, Names]
 
     def run(self) -> Run:
@@ -54,6 +56,7 @@ class UndoExecution(PlanExecution):
             forecasts = forecast_restores(self.workspace.afresh(), self.plan.steps)
             for step, deltas in zip(self.plan.steps, forecasts, strict=True):
                 match_planned(self.workspace, step.deltas[1:], deltas[1:])
+            self._foreseen = [delta for deltas in forecasts for delta in deltas]
         return [self._run_step(step, checked) for step in self.plan.steps]
 
     def finish(self, steps: list[StepRun]) -> Measurement:
@@ -65,9 +68,9 @@ class UndoExecution(PlanExecution):
         if not (undone or written.side_effects):
             return written
         approved_to_stay = self.plan.rows_stay and not self.options.rehearsal
-        put_back = None if approved_to_stay else self._put_back(images, written)
-        self._rows_stay = put_back is None
-        return put_back or written
+        restored = None if approved_to_stay else self._put_back(images, written)
+        self._rows_stay = restored is None
+        return restored or written
 
     def planned_step(self, number: int, step: StepRun, images: list[Delta]) -> Compared:
         wanted, *cascades = self.plan.steps[number].deltas
@@ -98,7 +101,9 @@ class UndoExecution(PlanExecution):
 
     def _set_back(self, steps: list[StepRun], images: list[list[Delta]]) -> None:
         """Writes again the restored values that triggers have overwritten on the way."""
-        rows = OwnRows(self.workspace, [(step.forecast, step.images) for step in steps])
+        self.workspace.writes.fire_deferred()
+        ran = [(step.forecast, step.images) for step in steps]
+        rows = OwnRows(self.workspace, ran, self._foreseen)
         for repair in rows.repairs():
             verifier = WriteVerifier(self.workspace, [repair])
             restore(self.workspace, repair)
@@ -109,35 +114,33 @@ class UndoExecution(PlanExecution):
         self.suspect_triggers()
         updates, self._inexact = rows.outcome()
         for update in updates:
-            fold(self.workspace.table(update.table), images, update)
+            fold(self.workspace, images, update)
 
     def _put_back(self, images: list[list[Delta]], written: Measurement) -> Measurement | None:
         """Restores the rows that triggers touched in the change or in this undo, all or none."""
-        workspace, writes, meter = self.workspace, self.workspace.writes, self.meter
+        workspace, writes = self.workspace, self.workspace.writes
         undone = self.plan.undone_effects
         deltas = put_back_deltas(workspace, undone, written.side_effects)
-        if meter is None or deltas is None or not is_applicable(workspace, deltas):
+        if self.meter is None or deltas is None:
             return None
         if not deltas:
             return written
         self.reach.include(workspace, deltas, as_triggers=True)
         self.suspect_triggers()
-        mark, rows_left = meter.mark(), workspace.rows_left
+        rows_left = workspace.rows_left
         writes.savepoint()
         try:
-            for delta in deltas:
-                restore(workspace, delta)
+            put_back(workspace, deltas)
             workspace.rows_left += sum(map(len, written.measured))
             after = self.measure(images)
             # Putting them back may have fired triggers that made matters worse.
             if put_back_deltas(workspace, undone, after.side_effects) == []:
                 return after
-        except Drifted:
+        except (Drifted, Refused):
             pass
         except workspace.dialect.error as error:
             if workspace.dialect.fault(error).kind is not FaultKind.REJECTED:
                 raise
         writes.roll_back_to_savepoint()
-        meter.rewind(mark)
         workspace.rows_left = rows_left
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from bot.database.changes.delta import Delta
+from bot.database.changes.delta import Delta, SideEffect
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
@@ -49,10 +49,22 @@ def could_cascade(table: Table, delta: Delta) -> bool:
     return any(c.name in delta.assigned or c.generated or c.auto_updated for c in referable)
 
 
+def side_effect_deltas(workspace: Workspace, effects: Sequence[SideEffect]) -> Iterator[Delta]:
+    """Yields what triggers write. An update whose rows are unknown may set any column."""
+    for effect in effects:
+        if effect.table and (table := workspace.any_table(effect.table)):
+            yield effect.rows or Delta(table.id, effect.action, assigned=names_of(table))
+
+
 def unseen_cascades(workspace: Workspace, deltas: Sequence[Delta]) -> list[str]:
     """Returns a warning if the deltas could cascade into tables that the login cannot see."""
-    tables = ((workspace.table(delta.table), delta) for delta in deltas)
-    labels = [t.label for t, delta in tables if not t.sees_all_children and could_cascade(t, delta)]
+    labels = [
+        _("another table") if table.hidden else table.label
+        for delta in deltas
+        if (table := workspace.any_table(delta.table))
+        and not table.sees_all_children
+        and could_cascade(table, delta)
+    ]
     warning = _(
         "The bot's grants cannot tell whether tables in other databases refer to {tables}, so "
         "this may also change rows there that are not shown and that an undo cannot restore."

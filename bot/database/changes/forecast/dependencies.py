@@ -48,7 +48,10 @@ def require_untouched(workspace: Workspace, deltas: list[Delta]) -> None:
             names = identity(table)
             if delta.via and not _has_own_values(table):  # a cascade sees what earlier ones left
                 earlier = [each for each in earlier if not each.via]
-            if not _written(earlier, names).isdisjoint(delta.before.pick(names)):
+            touched = _written(earlier, names)
+            if not key_of(table):  # the statement has read such a row as it was before them
+                touched.update(*(each.before.pick(names) for each in earlier if each.assigned))
+            if not touched.isdisjoint(delta.before.pick(names)):
                 raise dependency_error(table)
 
 

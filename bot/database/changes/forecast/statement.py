@@ -57,7 +57,9 @@ def forecast(workspace: Workspace, statement: Statement) -> Forecast:
     roots, insert = _own_deltas(workspace, statement, table, {})
     if workspace.earlier and (edits := as_left_by_earlier(workspace, statement)):
         later = _own_deltas(workspace, statement, table, edits)[0]
-        if not _agree(workspace, roots, later):
+        # A statement is aimed at each inheriting table by name, which drops these edits.
+        blind = table.inheritors and any(d.after.rows for d in workspace.earlier_on(table))
+        if (blind and not insert) or not _agree(workspace, roots, later):
             raise dependency_error(
                 next(t for t in (*statement.sources, table) if workspace.earlier_on(t))
             )

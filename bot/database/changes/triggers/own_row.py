@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bot.database.changes.delta import Delta
 from bot.database.changes.triggers.source import (
     Behaviour,
     Write,
@@ -12,7 +13,16 @@ from bot.database.changes.triggers.source import (
 )
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.effects import Action
-from bot.database.schema import Column, Names, Table, Trigger, key_of, triggers_on, unique_keys
+from bot.database.schema import (
+    Column,
+    Names,
+    Table,
+    Trigger,
+    columns_of,
+    key_of,
+    triggers_on,
+    unique_keys,
+)
 
 _STAMP_NAME = re.compile(
     "(last|date)?_?(updated?|modified|modify|changed|edited|touched)_?(at|on|date|time|ts)?", re.I
@@ -73,6 +83,22 @@ def stamps(dialect: Dialect, table: Table) -> Names:
             or (has_triggers and _is_named_like_a_stamp(column))
         )
     )
+
+
+def unforeseen_columns(dialect: Dialect, table: Table, image: Delta) -> Names:
+    """Returns the columns that changed in an update's rows, though no definition says they may."""
+    if image.action is not Action.UPDATE:
+        return ()
+    changed = [
+        column.name
+        for column in columns_of(table, image.after.columns)
+        if not (column.generated or column.name in image.assigned)
+        and image.before.pick((column.name,)) != image.after.pick((column.name,))
+    ]
+    if not changed:
+        return ()
+    foreseen = {*stamps(dialect, table), *set_by_triggers(dialect, table, Action.UPDATE)}
+    return tuple(name for name in changed if name not in foreseen)
 
 
 def _is_named_like_a_stamp(column: Column) -> bool:

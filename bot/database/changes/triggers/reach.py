@@ -9,7 +9,7 @@ from bot.database.changes.triggers.own_row import fired_by, is_own_row
 from bot.database.changes.triggers.source import Behaviour, Write
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
-from bot.database.schema import Names, Table, TableName, Trigger, foreign_key_actions
+from bot.database.schema import WRITING_RULES, Names, Table, TableName, Trigger, foreign_key_actions
 
 _WRITES = (Action.INSERT, Action.UPDATE, Action.DELETE)
 
@@ -47,6 +47,9 @@ class Reach:
             table = workspace.table(delta.table)
             if as_triggers:
                 walk.note(table, delta.action, delta.assigned or None)
+            if delta.via in WRITING_RULES and not workspace.writes.cascades_fire_triggers:
+                continue
+            walk.visit_empty_cascades(table, delta)
             for each in (table, *(t for t in targets if table.id in t.inheritors)):
                 walk.visit(each, delta.action, delta.assigned or None, direct=True)
 
@@ -76,6 +79,14 @@ class _Walk:
             self.visit(table, Action.DELETE, None, direct)
             self.visit(table, Action.INSERT, None, direct)
 
+    def visit_empty_cascades(self, table: Table, delta: Delta) -> None:
+        """A foreign key's action fires its table's statement triggers even if it finds no row."""
+        for name, action in foreign_key_actions(table, delta.action, delta.assigned or None):
+            if child := self._workspace.any_table(name):
+                for trigger, behaviour in fired_by(self._dialect, child, action):
+                    if trigger.per_statement:
+                        self._fire(child, trigger, behaviour, direct=False)
+
     def _fire(self, table: Table, trigger: Trigger, behaviour: Behaviour, direct: bool) -> None:
         if (table, trigger) not in self.reach.fired:
             self.reach.fired.append((table, trigger))
@@ -87,8 +98,9 @@ class _Walk:
                 self.visit(table, Action.UPDATE, tuple(write.sets), direct)
             else:
                 unforeseeable |= self._follow(table, write)
-        if unforeseeable and trigger.name not in self.reach.unforeseeable:
-            self.reach.unforeseeable.append(trigger.name)
+        name = "…" if table.hidden else trigger.name  # a trigger is often named after its table
+        if unforeseeable and name not in self.reach.unforeseeable:
+            self.reach.unforeseeable.append(name)
 
     def _follow(self, source: Table, write: Write) -> bool:
         """Notes a trigger's write. Returns whether it may do more than insert."""
@@ -102,6 +114,7 @@ class _Walk:
         for target in replaced if write.action is not Action.DELETE else ():
             self.reach.replaced += [target] if target not in self.reach.replaced else []
             self.note(target, Action.DELETE, None)
+            self.reach.writes[target.root].add(Action.UPDATE)  # a row replaced under its own key
         return bool(replaced) or write.action is not Action.INSERT
 
     def note(self, table: Table, action: Action, assigned: Names | None) -> None:

@@ -12,7 +12,7 @@ from bot.database.changes.triggers.own_row import stamps
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.frame import Frame, distinct, stacked
+from bot.database.frame import Frame, Values, distinct, folded, stacked
 from bot.database.schema import (
     Names,
     Table,
@@ -71,6 +71,34 @@ def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterat
     for revert in reverts:
         if revert.via != "CASCADE":  # the cascade reverts those rows with their parent
             yield [replace(revert, via=None), *reverts]
+    for revert in reverts:
+        if revert.via == "CASCADE":
+            yield from ([delta] for delta in _respelled(workspace, revert, reverts))
+
+
+def _respelled(workspace: Workspace, revert: Delta, reverts: Sequence[Delta]) -> Iterator[Delta]:
+    """Yields the updates that restore references which only a collation matched to their parent.
+
+    The cascade gives them the parent's spelling.
+    """
+    table = workspace.table(revert.table)
+    for key in table.foreign_keys:
+        if not set(key.columns).issubset(revert.assigned):
+            continue
+        parents = (d for d in reverts if d.table == key.parent and d.knows(key.parent_columns))
+        keys = {row for delta in parents for row in delta.result(key.parent_columns)}
+        spelled = {_text_folded(row): row for row in keys}
+        wanted = revert.result(key.columns)
+        given = [row if row in keys else spelled.get(_text_folded(row), row) for row in wanted]
+        if places := [place for place, row in enumerate(given) if row != wanted[place]]:
+            left = revert.before.beside(revert.after).beside(Frame(key.columns, given))
+            before = left.only(distinct(identity(table), key.columns))
+            after = Frame(key.columns, wanted)
+            yield Delta(table.id, Action.UPDATE, before, after, key.columns).at(places)
+
+
+def _text_folded(row: Values) -> Values:
+    return tuple(folded((value,)) if isinstance(value, str) else value for value in row)
 
 
 def _removal(workspace: Workspace, image: Delta) -> Delta:
@@ -214,15 +242,17 @@ def _row_order(table: Table, rows: Frame) -> list[int] | None:
 
     Returns an empty list if any order will do, and None if the rows form a cycle.
     """
-    keys = [key for key in table.foreign_keys if key.parent == table.id]
+    keys = [key for key in table.foreign_keys if key.parent in (table.id, table.root)]
     if not keys:
         return []
     parents: dict[int, set[int]] = {place: set() for place in range(len(rows.rows))}
     for key in keys:
         places = {values: place for place, values in enumerate(rows.pick(key.parent_columns))}
+        loosely = {folded(values): place for values, place in places.items()}  # by a collation
         for place, values in enumerate(rows.pick(key.columns)):
-            if None not in values and places.get(values, place) != place:
-                parents[place].add(places[values])
+            parent = places.get(values, loosely.get(folded(values), place))
+            if None not in values and parent != place:
+                parents[place].add(parent)
     try:
         return list(TopologicalSorter(parents).static_order())
     except CycleError:

@@ -1,15 +1,18 @@
 """Works out how to put back the rows that triggers touched in a change and in its undo."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from bot.database.changes.delta import Delta, SideEffect
+from bot.database.changes.display import other_rows_changed
+from bot.database.changes.forecast.constraints import require_references
 from bot.database.changes.formats import SideEffects
 from bot.database.changes.net import deltas_of, net_of, update_of
 from bot.database.changes.triggers.own_row import stamps
 from bot.database.changes.undo.plan import in_writing_order
+from bot.database.changes.undo.restore import restore
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
+from bot.database.frame import same_rows
 from bot.database.schema import Table, names_of
 
 
@@ -43,16 +46,19 @@ def put_back_deltas(
     return in_writing_order(workspace, [image for image in reversed_images if len(image)])
 
 
-def is_applicable(workspace: Workspace, deltas: Sequence[Delta]) -> bool:
-    """Whether each row to update is still as the triggers left it, and so nobody else's."""
+def put_back(workspace: Workspace, deltas: Sequence[Delta]) -> None:
+    """Writes the deltas. Raises if a row is not as the triggers left it, or has lost its parent."""
     for delta in deltas:
-        if delta.action is Action.UPDATE and delta.before.columns == names_of(
-            workspace.table(delta.table)
+        table = workspace.table(delta.table)
+        is_whole_update = delta.action is Action.UPDATE and delta.before.columns == names_of(table)
+        if is_whole_update and not same_rows(
+            [row for row in workspace.current(table, delta.before) if row], delta.before.rows
         ):
-            table = workspace.table(delta.table)
-            if Counter(workspace.current(table, delta.before)) != Counter(delta.before.rows):
-                return False
-    return True
+            raise other_rows_changed(table)
+    for delta in deltas:
+        restore(workspace, delta)
+    for deferred in (False, True):  # SQLite would object only at COMMIT
+        require_references(workspace, deltas, deferred, undo=True)
 
 
 def _has_columns_of(table: Table, image: Delta) -> bool:

@@ -120,14 +120,17 @@ def _keys(workspace: Workspace, table: Table, rows: Frame) -> Frame:
 
 def _on_current_rows(workspace: Workspace, table: Table, wanted: Delta, guarded: bool) -> Delta:
     """Returns the delta on whole current rows, refusing it if they were edited since."""
-    found = workspace.current(table, wanted.before)
+    # A generated column follows from the others, and an earlier step's forecast does not know it.
+    derived = {c.name for c in table.columns if c.generated}.difference(key_of(table))
+    stored = tuple(name for name in wanted.before.columns if name not in derived)
+    found = workspace.current(table, wanted.before.only(stored))
     if not guarded and None in found:
         wanted = wanted.at([place for place, row in enumerate(found) if row])
         found = list(filter(None, found))
     blank = (None,) * len(table.columns)
     current = Frame(names_of(table), [row or blank for row in found])
     along = tuple(name for name in wanted.trigger_owned if name not in wanted.assigned)
-    checked = tuple(name for name in wanted.before.columns if name not in along)
+    checked = tuple(name for name in stored if name not in along)
     now, then = current.pick(checked), wanted.before.pick(checked)
     if guarded and (now != then or None in found):
         edited = [n for n, row in enumerate(found) if row is None or now[n] != then[n]]

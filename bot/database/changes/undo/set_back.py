@@ -23,16 +23,24 @@ class _Row:
 
 
 class OwnRows:
-    """Build it once every step has run. `steps` are each step's forecast and images."""
+    """Build it once every step has run. `steps` are each step's forecast and images.
+
+    `foreseen` are the forecasts from before the first write, which no trigger has touched.
+    """
 
     def __init__(
-        self, workspace: Workspace, steps: Sequence[tuple[Sequence[Delta], Sequence[Delta]]]
+        self,
+        workspace: Workspace,
+        steps: Sequence[tuple[Sequence[Delta], Sequence[Delta]]],
+        foreseen: Sequence[Delta],
     ) -> None:
         self._workspace = workspace
         self._rows: dict[TableName, dict[object, _Row]] = {}
         for deltas, images in steps:
             for delta, image in zip(deltas, images, strict=True):
                 self._follow(workspace.table(delta.table), delta, image.with_whole_rows())
+        for delta in reversed(foreseen):
+            self._keep_other_columns(workspace.table(delta.table), delta)
         self._read()
 
     def repairs(self) -> Iterator[Delta]:
@@ -85,6 +93,16 @@ class OwnRows:
             inserted = delta.action is Action.INSERT or bool(old and old.inserted)
             identity = after.pick(key)[place] if key else object()
             rows[identity] = _Row(after.rows[place], values, inserted, after.rows[place])
+
+    def _keep_other_columns(self, table: Table, delta: Delta) -> None:
+        """Wants the columns that an update does not write to stay as they were."""
+        if delta.action is not Action.UPDATE or not key_of(table):
+            return
+        writable = filter(self._workspace.writes.is_writable, table.columns)
+        names = tuple(column.name for column in writable if delta.knows((column.name,)))
+        for key, values in zip(delta.result(key_of(table)), delta.result(names), strict=True):
+            if row := self._rows.get(table.id, {}).get(key):
+                row.wanted = dict(zip(names, values, strict=True)) | row.wanted
 
     def _read(self) -> None:
         for name, rows in self._rows.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.database.changes.delta import Delta
-from bot.database.changes.triggers.own_row import fired_by, stamps, varying_columns
+from bot.database.changes.triggers.own_row import fired_by, set_by_triggers, stamps, varying_columns
 from bot.database.changes.triggers.reach import Reach
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
@@ -35,6 +35,26 @@ def trigger_limits(workspace: Workspace, deltas: Sequence[Delta], reach: Reach) 
             yield overwritten_warning(table, columns)
         if undo.action is Action.DELETE and any(blocking_keys(table, reach)):
             yield blocked_warning(table)
+
+
+def derived_column_notes(workspace: Workspace, deltas: Sequence[Delta]) -> Iterator[str]:
+    """Yields a note on columns that an update trigger computes from the rest of their row.
+
+    They come back as they were, unless the row is older than the trigger or has bypassed it.
+    """
+    dialect = workspace.dialect
+    for undo in reversed_actions(deltas):
+        table = workspace.table(undo.table)
+        overwritten = set_by_triggers(dialect, table, undo.action, undo.assigned or None)
+        if undo.action is Action.DELETE or not overwritten:
+            continue
+        varying = (*stamps(dialect, table), *varying_columns(dialect, table, Action.UPDATE))
+        derived = [n for n in set_by_triggers(dialect, table, Action.UPDATE) if n not in varying]
+        if derived:
+            yield _(
+                "A trigger computes {columns} in {table}, so an undo gives the computed value, "
+                "even where another is stored now."
+            ).format(columns=", ".join(derived), table=table.label)
 
 
 def unrestorable(workspace: Workspace, table: Table) -> Names:

@@ -64,7 +64,10 @@ class Scope:
 
 
 class Meter(ABC):
-    """Measures one transaction. Create it after `Writes.begin`, and before the first write."""
+    """Measures one transaction. Create it after `Writes.begin`, and before the first write.
+
+    Do not ask it again after a rollback to a savepoint: every engine still counts those rows.
+    """
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
@@ -82,13 +85,6 @@ class Meter(ABC):
 
         `likely` holds keys to try first, which may spare a scan.
         """
-
-    def mark(self) -> object:
-        """Returns the meter's state at a savepoint."""
-        return None
-
-    def rewind(self, mark: object) -> None:  # noqa: B027
-        """Forgets what was rolled back to that savepoint."""
 
     def seconds_left(self) -> float:
         """The time left for scans. The budget starts at the first call."""

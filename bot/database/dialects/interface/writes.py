@@ -42,6 +42,7 @@ class Writes(ABC):
     generating_values: ClassVar[Values] = ()  # values that make an identity column generate a key
     upsert_weight: ClassVar[int] = 1  # the row count reported for each row that an upsert updates
     hides_triggers: ClassVar[bool] = False  # a login without a privilege cannot see triggers
+    cascades_fire_triggers: ClassVar[bool] = True
     batch_rows: ClassVar[int] = 20_000
     batch_bytes: ClassVar[int] = 50_000_000
 
@@ -86,6 +87,9 @@ class Writes(ABC):
     def before_commit(self) -> Sequence[str] | None:
         """Returns what `status` needs, or None if the engine keeps no status of transactions."""
         return None
+
+    def fire_deferred(self) -> None:  # noqa: B027
+        """Fires the triggers that would otherwise wait for COMMIT."""
 
     def savepoint(self) -> None:
         self.run("SAVEPOINT og_point")

@@ -49,9 +49,9 @@ def forbidden(connection: Connection, calls: Collection[FunctionCall]) -> list[F
     return [
         call
         for call in calls
-        if call.schema or call.name in stored or (call.certain and not _built_in(call.name))
+        if call.schema or call.name in stored or (call.certain and not is_built_in(call.name))
     ]
 
 
-def _built_in(name: str) -> bool:
+def is_built_in(name: str) -> bool:
     return name in _BUILT_IN or (name.isascii() and bool(_FAMILIES.match(name)))

@@ -17,6 +17,7 @@ from bot.database.dialects.mysql.children import (
     definition_of,
     foreign_keys,
 )
+from bot.database.dialects.mysql.routines import with_routines
 from bot.database.dialects.mysql.sessions import Sessions
 from bot.database.schema import Column, Table, TableEntry, TableName, Trigger
 
@@ -46,9 +47,6 @@ WHERE {_THIS_TABLE} ORDER BY index_name, seq_in_index"""
 _TRIGGERS = """
 SELECT trigger_name, lower(event_manipulation), action_statement FROM information_schema.triggers
 WHERE event_object_schema = %s AND event_object_table = %s ORDER BY 1"""
-_ROUTINES = """
-SELECT lower(routine_name), routine_definition FROM information_schema.routines
-WHERE routine_schema = database()"""
 _READABLE = """
 SELECT DISTINCT table_name FROM information_schema.columns
 WHERE table_schema = %s AND privileges LIKE '%%select%%'"""
@@ -125,7 +123,9 @@ class MySQLInspector(Inspector):
             referable=tuple(row[0] for row in columns if any(row[0] == i[1] for i in indexed)),
             checks=tuple(_CHECK.findall(definition)),
             triggers=tuple(
-                Trigger(trigger, frozenset(events.split(",")), _with_routines(connection, body))
+                Trigger(
+                    trigger, frozenset(events.split(",")), with_routines(connection, LEXICON, body)
+                )
                 for trigger, events, body in rows(connection, _TRIGGERS, where)
             ),
             comment=None if is_view else comment or None,
@@ -140,16 +140,6 @@ class MySQLInspector(Inspector):
             return None
         # REFERENCES reveals tables that the grants on SELECT are meant to keep from the bot.
         return {name for (name,) in rows(connection, _READABLE, [schema])}
-
-
-def _with_routines(connection: Connection, body: str | None) -> str | None:
-    """Appends the bodies of the routines that a trigger calls. None if one cannot be read."""
-    routines = dict(rows(connection, _ROUTINES)) if body else {}
-    bodies = [body]
-    for text in bodies:
-        called = {name.lower() for name in re.findall(r"([\w$]+)`?\s*\(", text or "")}
-        bodies += [routines.pop(name) for name in sorted(called & routines.keys())]
-    return None if None in bodies else ";\n".join(map(str, bodies))
 
 
 def _column(row: tuple[Any, ...], mariadb: bool) -> Column:

@@ -46,10 +46,8 @@ class MySQLMeter(Meter):
                 )
         counts = +counts
         suspects = dict(self.scope.suspects)
-        if counts and None not in suspects and not self._sees_triggers():
-            suspects[None] = {Action.UPDATE, Action.DELETE}
-            if self._mariadb and not self.scope.thorough:
-                suspects[None].add(Action.INSERT)
+        if counts and None not in suspects and (unnamed := self._unexplained(counts)):
+            suspects[None] = unnamed
         alone = len(suspects) == 1 and self._mariadb
         found = []
         for table, actions in suspects.items():
@@ -61,6 +59,18 @@ class MySQLMeter(Meter):
             if +own:
                 found.append(Excess(table, +own, counted=alone or table is None))
         return found
+
+    def _unexplained(self, counts: Counts) -> set[Action]:
+        """The counted actions that may have gone to a table which no trigger's source names.
+
+        Inserts are seldom among them, since a row that an upsert only tries is counted too.
+        """
+        actions = {Action.UPDATE, Action.DELETE}
+        if not self._sees_triggers():
+            exact = self._mariadb and not self.scope.thorough
+            return set(counts) & (actions | {Action.INSERT} if exact else actions)
+        named = set().union(*self.scope.suspects.values())
+        return set(counts) & actions - named if self.scope.thorough else set()
 
     def versions(self, table: Table, likely: Frame) -> Versions | None:
         """Finds the uncommitted rows without locks, and then reads only those with locks.

@@ -31,6 +31,7 @@ class MySQLWrites(Writes):
     generating_values = (None, 0)
     upsert_weight = 2
     hides_triggers = True
+    cascades_fire_triggers = False
     batch_bytes = 2_000_000  # a batch must fit one packet after being escaped twice
     _in_utc = False
 

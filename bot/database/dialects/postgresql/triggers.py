@@ -30,7 +30,7 @@ FROM pg_proc p JOIN pg_language l ON l.oid = prolang
 WHERE p.oid = ANY (%s::oid[]) OR proname = ANY (%s::name[]) AND provolatile = 'v'
   AND p.oid >= 16384 AND prokind IN ('f', 'p')"""
 _EVENTS = {4: "insert", 8: "delete", 16: "update"}
-_BEFORE_ROW, _INSTEAD = 3, 64
+_ROW, _BEFORE_ROW, _INSTEAD = 1, 3, 64
 # What PostgreSQL's own compiled trigger functions do, given the first argument.
 _COMPILED = {
     "moddatetime": 'NEW."{}" := now();',
@@ -58,6 +58,7 @@ def _trigger(connection: Connection, name: str, bits: int, found: list[tuple[Any
         source=None if None in sources else ";\n".join(map(str, sources)),
         columns=tuple(found[0][4]) if len(found) == 1 else (),
         before_row=bits & _BEFORE_ROW == _BEFORE_ROW,
+        per_statement=not bits & _ROW,
         instead=bool(rules or bits & _INSTEAD),
         untrusted=untrusted,
     )

@@ -104,7 +104,7 @@ class PostgreSQLUndoRisks(UndoRisks):
             sql = _FACTS + _DOMAINS * any(column.base_type for column in table.columns) + _LACKS
             self._facts[table.id] = writes.run(
                 sql.format(
-                    table=f"{writes.bind(writes.name(table))}::regclass",
+                    table=f"{writes.bind(writes.dialect.sql_name(table.id))}::regclass",
                     login=f"{writes.bind(self._write_login)}::name",
                 )
             )[1]

@@ -90,6 +90,9 @@ class PostgreSQLWrites(Writes):
             base_type(child) == "citext",
         )
 
+    def fire_deferred(self) -> None:
+        self.connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+
     def run_deferred(self, query: str) -> list[Values]:
         """Fires deferred triggers and checks, and runs the query in the same round trip."""
         transaction = f"SELECT pg_current_xact_id()::text, {_SERVER_RUN}"

@@ -99,14 +99,6 @@ class SQLiteMeter(Meter):
             [event.values[-width:] for event in events if event.action is not Action.DELETE],
         )
 
-    def mark(self) -> object:
-        counts = {name: counts.copy() for name, counts in self._counts.items()}
-        return len(self._events), counts
-
-    def rewind(self, mark: Any) -> None:
-        del self._events[mark[0] :]
-        self._counts = defaultdict(Counter, mark[1])
-
     def _watch(self, sql: str, parameters: Sequence[object]) -> None:
         """Puts TEMP triggers on all that the statement may write, as the authorizer names it."""
         named: set[tuple[str, Action]] = set()

@@ -123,11 +123,13 @@ class SQLiteWrites(Writes):
 
     def insert(self, table: Table, values: Frame) -> None:
         marks = ", ".join(_SLOT * len(values.columns))
-        head = f"INSERT OR ABORT INTO {self.name(table)} ({self.column_list(values.columns)})"
+        head = (
+            f"INSERT{_policy(table)} INTO {self.name(table)} ({self.column_list(values.columns)})"
+        )
         self._each(f"{head} VALUES ({marks})", values)
 
     def update(self, table: Table, keys: Frame, values: Frame) -> None:
-        head = f"UPDATE OR ABORT {self.name(table)} SET {self._marked(values, ', ')}"
+        head = f"UPDATE{_policy(table)} {self.name(table)} SET {self._marked(values, ', ')}"
         between = _is_uniform(values) and self._rowid_range(table, keys.columns, keys.rows[::-1])
         if between:
             self._each(f"{head} WHERE {between}", values.at([0]))
@@ -175,6 +177,11 @@ class SQLiteWrites(Writes):
         if like.collation == own.collation:
             return ""
         return f" COLLATE {self.dialect.quote(like.collation or 'BINARY')}"
+
+
+def _policy(table: Table) -> str:
+    """OR ABORT is added only where needed, since it also overrides a trigger's OR IGNORE."""
+    return " OR ABORT" if table.replaces_on_conflict else ""
 
 
 def _with_parameters(sql: str, rows: Sequence[Values]) -> Iterator[tuple[str, Sequence[Values]]]:
