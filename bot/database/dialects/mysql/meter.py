@@ -51,11 +51,10 @@ class MySQLMeter(Meter):
         alone = len(suspects) == 1 and self._mariadb
         found = []
         for table, actions in suspects.items():
-            # A trigger's update or delete may cascade into a table with any action.
-            cascades = table is not None and (counts[Action.UPDATE] or counts[Action.DELETE])
-            own = Counter(
-                {a: counts[a] or int(bool(cascades) and a is not Action.INSERT) for a in actions}
-            )
+            own = Counter({action: counts[action] for action in actions})
+            # A trigger's delete may cascade as an update, which is not counted.
+            if table and counts[Action.DELETE] and Action.UPDATE in actions:
+                own[Action.UPDATE] = own[Action.UPDATE] or 1
             if +own:
                 found.append(Excess(table, +own, counted=alone or table is None))
         return found

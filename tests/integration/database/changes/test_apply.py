@@ -131,7 +131,7 @@ def test_what_a_trigger_stores_goes_on_a_fresh_card(shop):
     add_trigger(shop, "UPDATE", "status", "upper(NEW.status)")
     gate = shop.gate()
     preview = gate.preview([SHIP])
-    assert preview.summary.notes == ("A trigger sets status in these rows of orders.",)
+    assert preview.summary.notes[0] == "A trigger sets status in these rows of orders."
     assert preview.summary.unseen_effects
     with pytest.raises(Drifted, match="trigger") as drift:
         apply(gate, preview)

@@ -1,0 +1,113 @@
+"""An undo restores a change's own rows whatever triggers do, and theirs where that is safe."""
+
+import pytest
+
+from tests.support.triggers import (
+    CLOCKS,
+    add_trigger,
+    create_orders,
+    separate_logins,
+    set_own_column,
+    side_effects,
+)
+from tests.support.writing import apply, rehearsed, undo
+
+pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
+
+DELETE = "DELETE FROM orders WHERE id = 1"
+PUT_BACK = {("customers", "update", "put back")}
+STAYS = {("customers", "update", "stays")}
+
+
+@pytest.fixture
+def orders(database):
+    return create_orders(database)
+
+
+@pytest.fixture
+def refunding(orders):
+    """Deleting an order lowers its customer's balance, and nothing raises it again."""
+    body = "UPDATE customers SET balance = balance - OLD.amount WHERE id = OLD.customer"
+    add_trigger(orders, "refund", "AFTER DELETE ON orders", body)
+    return orders
+
+
+def undone(database, gate, receipt):
+    """Undoes the delete. Returns what its card said of triggers' rows, and the balance."""
+    preview = rehearsed(gate, gate.preview_undo(receipt.images))
+    apply(gate, preview)
+    assert database.rows("SELECT amount FROM orders WHERE id = 1") == [(10,)]
+    ((balance,),) = database.rows("SELECT balance FROM customers WHERE id = 1")
+    return side_effects(preview.summary), balance
+
+
+def test_a_date_that_an_insert_trigger_overwrites_is_set_back(orders):
+    set_own_column(orders, "INSERT", "orders", "at", CLOCKS[orders.engine])
+    gate, before = orders.gate(), orders.snapshot()
+    preview = gate.preview([DELETE])
+    assert not preview.summary.warnings
+    undo(gate, apply(gate, preview))
+    assert orders.snapshot() == before
+
+
+def test_a_value_that_every_write_overwrites_is_on_the_first_card(orders):
+    set_own_column(orders, "UPDATE", "orders", "customer", "OLD.customer + 1")
+    summary = orders.gate().preview(["UPDATE orders SET amount = 0 WHERE id = 1"]).summary
+    assert "A trigger sets customer in orders, so an undo may not restore that." in summary.warnings
+
+
+def test_triggers_rows_are_put_back(refunding):
+    gate = refunding.gate()
+    assert undone(refunding, gate, apply(gate, gate.preview([DELETE]))) == (PUT_BACK, 10)
+
+
+def test_they_stay_if_someone_changed_them(refunding):
+    gate = refunding.gate()
+    receipt = apply(gate, gate.preview([DELETE]))
+    refunding.run("UPDATE customers SET balance = 7 WHERE id = 1")
+    assert undone(refunding, gate, receipt) == (STAYS, 7)
+
+
+@pytest.mark.engines("postgresql", "mysql")
+def test_they_stay_if_the_login_may_not_write_them(refunding):
+    with separate_logins(refunding, writable=["orders"]) as gate:
+        assert undone(refunding, gate, apply(gate, gate.preview([DELETE]))) == (STAYS, 0)
+
+
+def test_they_stay_if_a_trigger_also_inserted(refunding):
+    add_trigger(refunding, "ledger", "AFTER DELETE ON orders", "INSERT INTO log VALUES (1, -10)")
+    gate = refunding.gate()
+    preview = rehearsed(gate, gate.preview([DELETE]))
+    assert any("An undo will leave" in note for note in preview.summary.notes)
+    shown = STAYS | {("log", "insert", "stays")}
+    assert undone(refunding, gate, apply(gate, preview)) == (shown, 0)
+
+
+def test_they_stay_if_putting_them_back_would_insert(refunding):
+    body = "INSERT INTO log SELECT 1, 1 FROM orders WHERE id = 1 AND NEW.balance = 10"
+    add_trigger(refunding, "ledger", "AFTER UPDATE ON customers", body)
+    gate = refunding.gate()
+    assert undone(refunding, gate, apply(gate, gate.preview([DELETE]))) == (STAYS, 0)
+    assert refunding.rows("SELECT * FROM log") == []
+
+
+def test_a_deleted_row_stays_if_its_parent_is_gone(orders):
+    orders.run(
+        "CREATE TABLE holds (id int PRIMARY KEY, customer int,"
+        " FOREIGN KEY (customer) REFERENCES customers (id))",
+        "INSERT INTO holds VALUES (1, 2)",
+    )
+    add_trigger(orders, "release_it", "AFTER DELETE ON orders", "DELETE FROM holds")
+    gate = orders.gate()
+    receipt = apply(gate, gate.preview([DELETE]))
+    orders.run("DELETE FROM customers WHERE id = 2")
+    assert undone(orders, gate, receipt) == ({("holds", "delete", "stays")}, 10)
+
+
+@pytest.mark.engines("sqlite")
+def test_an_undo_keeps_a_triggers_own_conflict_clause(orders):
+    body = "INSERT OR IGNORE INTO customers VALUES (NEW.customer, 0)"
+    add_trigger(orders, "ensure", "BEFORE INSERT ON orders", body)
+    gate, before = orders.gate(), orders.snapshot()
+    undo(gate, apply(gate, gate.preview([DELETE])))
+    assert orders.snapshot() == before
