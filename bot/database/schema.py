@@ -114,6 +114,7 @@ class Table:
     readable: bool = True
     row_security: bool = False
     transactional: bool = True  # False for MyISAM and the like
+    virtual: bool = False  # SQLite's; one that repeats another table's content has a `view` too
     replaces_on_conflict: bool = False  # SQLite's ON CONFLICT REPLACE
     ancestors: tuple[TableName, ...] = ()  # by partitioning or inheritance, nearest first
     inheritors: tuple[TableName, ...] = ()  # descendants that are tables in their own right

@@ -63,6 +63,11 @@ class Schema:
         action = pick(["INSERT", "UPDATE", "UPDATE", "DELETE", "DELETE"])
         if action == "DELETE":
             return f"DELETE FROM {name} WHERE {where}"
+        if action == "INSERT" and table.layout != "keyless" and self.random.random() < 0.3:
+            clause = "ON CONFLICT (id) DO UPDATE SET"
+            clause = "ON DUPLICATE KEY UPDATE" if self.engine == "mysql" else clause
+            rows = [self._row(table, id) for id in (pick(_IDS), self.random.randrange(30, 900))]
+            return f"{_insert(table.name, rows)} {clause} n = 4"
         if action == "INSERT":
             ids = self.random.sample(range(30, 900), pick([1, 2]))
             rows = [self._row(table, id) for id in ids]
@@ -185,6 +190,7 @@ class Schema:
         pick = self.random.choice
         table = pick(self.tables)
         kinds = ["stamp", "overwrite", "history", "total", "total", "tally", "delete", "chained"]
+        kinds += ["children", "early total"]
         kinds += {
             "sqlite": ["cancel", "replace"],
             "postgresql": ["cancel", "deferred", "statement"],
@@ -198,6 +204,11 @@ class Schema:
         elif kind == "overwrite":
             column, value = pick([("note", "upper(NEW.note)"), ("total", "NEW.n + 100")])
             self._set_own(name, table, pick([["INSERT"], ["INSERT", "UPDATE"]]), column, value)
+        elif kind == "children":
+            self._delete_children(name, table)
+        elif kind == "early total":
+            for event in events:
+                self._trigger(name, table.name, event, self._body("total", table, event), "before")
         elif kind == "cancel":
             self._cancel(name, table, events[0])
         else:
@@ -209,8 +220,7 @@ class Schema:
     def _body(self, kind, table, event):
         row = "OLD" if event == "DELETE" else "NEW"
         sides = {"INSERT": ["+ NEW"], "UPDATE": ["- OLD", "+ NEW"], "DELETE": ["- OLD"]}[event]
-        parents = [r for r in table.references if r.parent is not table and r.kind != "code"]
-        if kind == "total" and parents:
+        if kind == "total" and (parents := _to_other_ids(table)):
             parent, column = parents[0].parent.name, parents[0].columns[0]
             return "; ".join(
                 f"UPDATE {parent} SET total = total {side}.n WHERE id = {side[2:]}.{column}"
@@ -232,6 +242,12 @@ class Schema:
             else:
                 body = f"{'SET ' * (self.engine == 'mysql')}NEW.{column} = {value}"
                 self._trigger(name, table.name, event, body, "before")
+
+    def _delete_children(self, name, child):
+        """A trigger on a parent does the work of ON DELETE CASCADE."""
+        for reference in _to_other_ids(child)[:1]:
+            body = f"DELETE FROM {child.name} WHERE {reference.columns[0]} = OLD.id"
+            self._trigger(name, reference.parent.name, "DELETE", body, "before")
 
     def _cancel(self, name, table, event):
         test = f"{'OLD' if event == 'DELETE' else 'NEW'}.n = 3"
@@ -260,6 +276,10 @@ class Schema:
 def _kinds(table):
     """The keys by which other rows may refer to the table's."""
     return {"keyless": [], "partitioned": ["id", "pair"]}.get(table.layout, ["id", "pair", "code"])
+
+
+def _to_other_ids(table):
+    return [r for r in table.references if r.parent is not table and r.kind != "code"]
 
 
 def _code(id):

@@ -43,6 +43,9 @@ class Oracle:
         undone = self.snapshot()
         self.assert_on_card(undo, after, undone)
         self.assert_restored(card, undo, before, undone)
+        if any(e.side is Side.STAYS and e.action is not Action.INSERT for e in undo.side_effects):
+            foretold = warned or any("leave what the triggers did" in n for n in card.notes)
+            assert foretold, "the card did not say that triggers' rows would stay"
         return "undone"
 
     def approve(self, first_preview, rehearse):

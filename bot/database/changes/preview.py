@@ -4,11 +4,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.database.changes.delta import SideEffect
+from bot.database.changes.delta import Delta, SideEffect
 from bot.database.changes.forecast.constraints import require_references
 from bot.database.changes.forecast.exactness import require_rollback_holds, uncertain_parents
 from bot.database.changes.forecast.statement import forecast
 from bot.database.changes.formats import Plan, PlanStep, SideEffects, shape_of
+from bot.database.changes.triggers.own_row import with_stamps_open
 from bot.database.changes.triggers.reach import reach_of
 from bot.database.changes.undo.restore import forecast_restores
 from bot.database.changes.workspace import Workspace
@@ -34,8 +35,7 @@ def plan_statements(workspace: Workspace, statements: Sequence[Statement]) -> Pl
             )
         workspace.earlier += found.deltas
         require_references(workspace, found.deltas, deferred=False)
-        narrowed = [delta.narrowed(workspace.table(delta.table)) for delta in found.deltas]
-        steps.append(PlanStep(statement.sql, narrowed))
+        steps.append(PlanStep(statement.sql, [_as_shown(workspace, d) for d in found.deltas]))
         targets.append(found.table)
         plain &= statement.action is Action.INSERT and not found.upsert
     require_references(workspace, workspace.earlier, deferred=True)
@@ -62,6 +62,11 @@ def plan_restores(workspace: Workspace, wanted: Sequence[PlanStep], undone: Side
     may_put_back = bool(effects) and all(e.rows and e.action is not Action.INSERT for e in effects)
     needs_rehearsal = plan.needs_rehearsal or may_put_back
     return replace(plan, needs_rehearsal=needs_rehearsal, rows_stay=bool(effects))
+
+
+def _as_shown(workspace: Workspace, delta: Delta) -> Delta:
+    table = workspace.table(delta.table)
+    return with_stamps_open(workspace.dialect, table, delta.narrowed(table))
 
 
 def _completed(workspace: Workspace, plan: Plan, targets: Sequence[Table]) -> Plan:

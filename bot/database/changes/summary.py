@@ -18,6 +18,7 @@ from bot.database.changes.undo.trigger_limits import (
     derived_column_notes,
     overwritten_warning,
     reversed_actions,
+    staying_notes,
     trigger_limits,
     unrestorable,
 )
@@ -101,13 +102,7 @@ def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
             )
     if not plan.undo:
         yield from derived_column_notes(workspace, plan.deltas)
-    inserts = any(effect.action is Action.INSERT for effect in plan.side_effects or ())
-    if (
-        inserts
-        and not plan.undo
-        and any(e.action is not Action.INSERT for e in plan.side_effects or ())
-    ):
-        yield _("An undo will leave what the triggers did, since they also insert rows.")
+        yield from staying_notes(workspace, plan.deltas, plan.side_effects or ())
 
 
 def _warnings(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:

@@ -28,6 +28,8 @@ from bot.database.errors import Drifted, Failed, Refused
 from bot.database.schema import Names, TableName
 from bot.i18n import _
 
+_PUT_BACK_ROUNDS = 3
+
 
 class UndoExecution(PlanExecution):
     _rows_stay = False
@@ -118,29 +120,40 @@ class UndoExecution(PlanExecution):
 
     def _put_back(self, images: list[list[Delta]], written: Measurement) -> Measurement | None:
         """Restores the rows that triggers touched in the change or in this undo, all or none."""
-        workspace, writes = self.workspace, self.workspace.writes
-        undone = self.plan.undone_effects
+        workspace, undone = self.workspace, self.plan.undone_effects
         deltas = put_back_deltas(workspace, undone, written.side_effects)
         if self.meter is None or deltas is None:
             return None
         if not deltas:
             return written
+        rows_left = workspace.rows_left
+        workspace.writes.savepoint()
+        # Putting rows back fires triggers too, and their rows are put back in the next round.
+        for _round in range(_PUT_BACK_ROUNDS):
+            workspace.rows_left = rows_left + sum(map(len, written.measured))
+            after = self._try_putting_back(deltas, images)
+            deltas = put_back_deltas(workspace, undone, after.side_effects) if after else None
+            if deltas is None:
+                break
+            if not deltas:
+                return after
+        workspace.writes.roll_back_to_savepoint()
+        workspace.rows_left = rows_left
+        return None
+
+    def _try_putting_back(
+        self, deltas: list[Delta], images: list[list[Delta]]
+    ) -> Measurement | None:
+        workspace = self.workspace
         self.reach.include(workspace, deltas, as_triggers=True)
         self.suspect_triggers()
-        rows_left = workspace.rows_left
-        writes.savepoint()
         try:
             put_back(workspace, deltas)
-            workspace.rows_left += sum(map(len, written.measured))
             after = self.measure(images)
-            # Putting them back may have fired triggers that made matters worse.
-            if put_back_deltas(workspace, undone, after.side_effects) == []:
-                return after
         except (Drifted, Refused):
-            pass
+            return None
         except workspace.dialect.error as error:
             if workspace.dialect.fault(error).kind is not FaultKind.REJECTED:
                 raise
-        writes.roll_back_to_savepoint()
-        workspace.rows_left = rows_left
-        return None
+            return None
+        return after

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.database.changes.delta import Delta
 from bot.database.changes.triggers.source import (
@@ -83,6 +84,25 @@ def stamps(dialect: Dialect, table: Table) -> Names:
             or (has_triggers and _is_named_like_a_stamp(column))
         )
     )
+
+
+def with_stamps_open(dialect: Dialect, table: Table, delta: Delta) -> Delta:
+    """Leaves open the values of new rows that a trigger sets from the clock.
+
+    Other than in an update stamp, a value that was given is still shown and compared.
+    """
+    if delta.action is not Action.INSERT or not table.triggers:
+        return delta
+    kept = stamps(dialect, table)
+    names = tuple(
+        name
+        for name, sql in set_by_triggers(dialect, table, delta.action).items()
+        if reads_clock(sql)
+        and name in delta.after.columns
+        and name not in key_of(table)
+        and (name in kept or set(delta.after.pick((name,))) == {(None,)})
+    )
+    return replace(delta, trigger_owned=names, observed=delta.after) if names else delta
 
 
 def unforeseen_columns(dialect: Dialect, table: Table, image: Delta) -> Names:

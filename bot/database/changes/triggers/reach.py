@@ -105,7 +105,7 @@ class _Walk:
     def _follow(self, source: Table, write: Write) -> bool:
         """Notes a trigger's write. Returns whether it may do more than insert."""
         targets = self._resolve(source, write.name)
-        if not targets or any(target.view is not None for target in targets):
+        if not targets or any(t.view is not None and not t.virtual for t in targets):
             self.reach.writes[None].update(_WRITES if targets else [write.action])
             return bool(targets) or write.replaces or write.action is not Action.INSERT
         replaced = [t for t in targets if write.replaces or t.replaces_on_conflict]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.database.changes.delta import Delta
+from bot.database.changes.delta import Delta, SideEffect
 from bot.database.changes.triggers.own_row import fired_by, set_by_triggers, stamps, varying_columns
-from bot.database.changes.triggers.reach import Reach
+from bot.database.changes.triggers.reach import Reach, reach_of
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.schema import WRITING_RULES, ForeignKey, Names, Table
@@ -55,6 +55,21 @@ def derived_column_notes(workspace: Workspace, deltas: Sequence[Delta]) -> Itera
                 "A trigger computes {columns} in {table}, so an undo gives the computed value, "
                 "even where another is stored now."
             ).format(columns=", ".join(derived), table=table.label)
+
+
+def staying_notes(
+    workspace: Workspace, deltas: Sequence[Delta], effects: Sequence[SideEffect]
+) -> Iterator[str]:
+    """Yields a note if the rows that triggers update or delete may not be put back."""
+    actions = {effect.action for effect in effects}
+    if actions <= {Action.INSERT}:
+        return
+    if Action.INSERT in actions:
+        yield _("An undo will leave what the triggers did, since they also insert rows.")
+        return
+    undo = reversed_actions([*deltas, *(effect.rows for effect in effects if effect.rows)])
+    if any(Action.INSERT in each for each in reach_of(workspace, undo).writes.values()):
+        yield _("An undo may leave what the triggers did, since its own triggers insert rows.")
 
 
 def unrestorable(workspace: Workspace, table: Table) -> Names:

@@ -94,6 +94,7 @@ class SQLiteInspector(Inspector):
             referenced_by=tuple(key for key in keys if key.parent == name),
             checks=tuple(check for part in parts for check in _bracketed(part, "CHECK")),
             triggers=tuple(_trigger(trigger, text) for _kind, trigger, text in entries[1:]),
+            virtual=sql.startswith("CREATE VIRTUAL"),
             replaces_on_conflict=bool(re.search(r"(?i)\bON\s+CONFLICT\s+REPLACE\b", outline)),
         )
 

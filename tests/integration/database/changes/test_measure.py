@@ -69,6 +69,15 @@ def test_a_stamp_takes_one_click_and_no_warning(orders):
     assert orders.rows("SELECT amount FROM orders WHERE id = 1") == [(10,)]
 
 
+def test_a_stamp_on_new_rows_takes_one_click(orders):
+    set_own_column(orders, "INSERT", "orders", "at", CLOCKS[orders.engine])
+    gate = orders.gate()
+    preview = gate.preview(["INSERT INTO orders VALUES (3, 1, 5, NULL)"])
+    assert preview.summary.effects[0].sample[0].after == (3, 1, 5, "(set by a trigger)")
+    commit(gate, preview)
+    assert orders.rows("SELECT count(at) FROM orders WHERE id = 3") == [(1,)]
+
+
 def test_a_history_takes_one_click_and_no_warning(orders):
     add_trigger(orders, "keep", AFTER_UPDATE, "INSERT INTO log VALUES (NEW.id, NEW.amount)")
     gate = orders.gate()

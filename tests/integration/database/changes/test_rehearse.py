@@ -61,7 +61,8 @@ def test_a_lagging_replica_is_named(orders, fresh_database, monkeypatch):
     monkeypatch.setattr("bot.database.changes.writer._CATCH_UP_SECONDS", 0)
     orders.run("UPDATE orders SET amount = 11 WHERE id = 1")
     with fresh_database(orders.engine) as other:
-        with closing(Gate(create_orders(other).url, orders.url)) as gate:
+        replica = create_orders(other).url.replace("127.0.0.1", "localhost")
+        with closing(Gate(replica, orders.url)) as gate:
             preview = gate.preview([RAISE])
             with pytest.raises(Drifted) as drift:
                 apply(gate, preview)
