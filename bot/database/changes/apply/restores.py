@@ -28,7 +28,7 @@ from bot.database.errors import Drifted, Failed, Refused
 from bot.database.schema import Names, TableName
 from bot.i18n import _
 
-_PUT_BACK_ROUNDS = 3
+_PUT_BACK_ROUNDS = 6
 
 
 class UndoExecution(PlanExecution):

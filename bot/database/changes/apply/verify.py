@@ -81,8 +81,14 @@ class WriteVerifier:
         names, others = names_of(table), self._duplicates[place]
         if delta.before.rows:
             others = Frame(names, without(others, names, delta.before))
-        made = without(self._workspace.duplicate_rows(table, lookup), names, others)
-        return pair_up(lookup.rows, Frame(names, made), lookup.columns)
+        made = Frame(names, without(self._workspace.duplicate_rows(table, lookup), names, others))
+        # Under triggers the lookup has few columns, so rows are told apart by all the others first.
+        expected = _expected_columns(self._workspace, table, delta)
+        paired = pair_up(delta.result(expected), made, expected)
+        spare = Frame(names, without(made, names, Frame(names, list(filter(None, paired)))))
+        unpaired = [values for values, row in zip(lookup.rows, paired, strict=True) if not row]
+        rest = iter(pair_up(unpaired, spare, lookup.columns))
+        return [row or next(rest) for row in paired]
 
     def _inserted(self, returned: Frame) -> dict[int, Sequence[Values | None]]:
         """Pairs the new rows with the forecast ones by their values, and the rest in order."""
@@ -158,16 +164,24 @@ def _lookup_values(workspace: Workspace, table: Table, delta: Delta) -> Frame:
     """Returns values by which the rows can be found once the step has run."""
     if delta.action is Action.DELETE:
         return delta.before
-    overwritten = {*delta.trigger_owned, *set_by_triggers(workspace.dialect, table, delta.action)}
     names = key_of(table) or tuple(
+        name
+        for name in _expected_columns(workspace, table, delta)
+        # A trigger may overwrite any column that the statement does not set.
+        if not table.triggers or name in delta.after.columns
+    )
+    return Frame(names, delta.result(names))
+
+
+def _expected_columns(workspace: Workspace, table: Table, delta: Delta) -> Names:
+    """Returns the columns whose values the delta foresees, and no trigger is known to set."""
+    overwritten = {*delta.trigger_owned, *set_by_triggers(workspace.dialect, table, delta.action)}
+    return tuple(
         column.name
         for column in table.columns
         if delta.knows((column.name,))
         and not (column.generated or column.auto_updated or column.name in overwritten)
-        # A trigger may overwrite any column that the statement does not set.
-        and not (table.triggers and column.name not in delta.after.columns)
     )
-    return Frame(names, delta.result(names))
 
 
 def match_planned(workspace: Workspace, planned: Sequence[Delta], found: Sequence[Delta]) -> None:

@@ -49,6 +49,9 @@ def require_untouched(workspace: Workspace, deltas: list[Delta]) -> None:
             if delta.via and not _has_own_values(table):  # a cascade sees what earlier ones left
                 earlier = [each for each in earlier if not each.via]
             touched = _written(earlier, names)
+            inserts = (each for each in earlier if each.action is Action.INSERT and delta.via)
+            # A cascade finds a new row with NULL in place of its run-time values.
+            touched.update(*(whole_result(table, each).pick(names) for each in inserts))
             if not key_of(table):  # the statement has read such a row as it was before them
                 touched.update(*(each.before.pick(names) for each in earlier if each.assigned))
             if not touched.isdisjoint(delta.before.pick(names)):

@@ -9,10 +9,11 @@ from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.formats import Images, PlanStep
 from bot.database.changes.triggers.own_row import stamps
+from bot.database.changes.undo.after_cascades import left_by_cascade
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.frame import Frame, Values, distinct, folded, stacked
+from bot.database.frame import Frame, distinct, folded, stacked
 from bot.database.schema import (
     Names,
     Table,
@@ -73,32 +74,8 @@ def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterat
             yield [replace(revert, via=None), *reverts]
     for revert in reverts:
         if revert.via == "CASCADE":
-            yield from ([delta] for delta in _respelled(workspace, revert, reverts))
-
-
-def _respelled(workspace: Workspace, revert: Delta, reverts: Sequence[Delta]) -> Iterator[Delta]:
-    """Yields the updates that restore references which only a collation matched to their parent.
-
-    The cascade gives them the parent's spelling.
-    """
-    table = workspace.table(revert.table)
-    for key in table.foreign_keys:
-        if not set(key.columns).issubset(revert.assigned):
-            continue
-        parents = (d for d in reverts if d.table == key.parent and d.knows(key.parent_columns))
-        keys = {row for delta in parents for row in delta.result(key.parent_columns)}
-        spelled = {_text_folded(row): row for row in keys}
-        wanted = revert.result(key.columns)
-        given = [row if row in keys else spelled.get(_text_folded(row), row) for row in wanted]
-        if places := [place for place, row in enumerate(given) if row != wanted[place]]:
-            left = revert.before.beside(revert.after).beside(Frame(key.columns, given))
-            before = left.only(distinct(identity(table), key.columns))
-            after = Frame(key.columns, wanted)
-            yield Delta(table.id, Action.UPDATE, before, after, key.columns).at(places)
-
-
-def _text_folded(row: Values) -> Values:
-    return tuple(folded((value,)) if isinstance(value, str) else value for value in row)
+            rest = left_by_cascade(workspace.table(revert.table), revert, reverts)
+            yield from ([rest],) if len(rest) else ()
 
 
 def _removal(workspace: Workspace, image: Delta) -> Delta:

@@ -12,13 +12,16 @@ from tests.support.generated_schemas import Schema
 from tests.support.snapshot_oracle import Oracle
 
 QUICK_SEEDS = {"sqlite": 40, "postgresql": 10, "mysql": 10}
+# Seeds beyond the quick ones that once found a fault.
+FOUND = {"sqlite": [2117, 3004], "postgresql": [3003, 3083], "mysql": [3056, 3067]}
 CHANGES = 6  # to each schema
 
 
 @pytest.mark.engines(*QUICK_SEEDS)
 def test_every_difference_is_on_the_card_and_an_undo_restores(fresh_database, engine_name):
     outcomes = Counter()
-    for seed in range(int(os.environ.get("ORDERGATE_TEST_SEEDS", QUICK_SEEDS[engine_name]))):
+    count = int(os.environ.get("ORDERGATE_TEST_SEEDS", QUICK_SEEDS[engine_name]))
+    for seed in (*range(count), *FOUND[engine_name]):
         schema = Schema(engine_name, seed)
         with fresh_database(engine_name) as database:
             oracle = Oracle(database, schema)
