@@ -70,7 +70,7 @@ class UndoExecution(PlanExecution):
         if not (undone or written.side_effects):
             return written
         approved_to_stay = self.plan.rows_stay and not self.options.rehearsal
-        restored = None if approved_to_stay else self._put_back(images, written)
+        restored = None if approved_to_stay else self._put_back(steps, written)
         self._rows_stay = restored is None
         return restored or written
 
@@ -104,7 +104,7 @@ class UndoExecution(PlanExecution):
     def _set_back(self, steps: list[StepRun], images: list[list[Delta]]) -> None:
         """Writes again the restored values that triggers have overwritten on the way."""
         self.workspace.writes.fire_deferred()
-        ran = [(step.forecast, step.images) for step in steps]
+        ran = list(zip((step.forecast for step in steps), images, strict=True))
         rows = OwnRows(self.workspace, ran, self._foreseen)
         for repair in rows.repairs():
             verifier = WriteVerifier(self.workspace, [repair])
@@ -118,7 +118,7 @@ class UndoExecution(PlanExecution):
         for update in updates:
             fold(self.workspace, images, update)
 
-    def _put_back(self, images: list[list[Delta]], written: Measurement) -> Measurement | None:
+    def _put_back(self, steps: list[StepRun], written: Measurement) -> Measurement | None:
         """Restores the rows that triggers touched in the change or in this undo, all or none."""
         workspace, undone = self.workspace, self.plan.undone_effects
         deltas = put_back_deltas(workspace, undone, written.side_effects)
@@ -126,29 +126,31 @@ class UndoExecution(PlanExecution):
             return None
         if not deltas:
             return written
-        rows_left = workspace.rows_left
+        rows_left, inexact = workspace.rows_left, self._inexact
+        images = [list(step.images) for step in steps]
         workspace.writes.savepoint()
         # Putting rows back fires triggers too, and their rows are put back in the next round.
         for _round in range(_PUT_BACK_ROUNDS):
             workspace.rows_left = rows_left + sum(map(len, written.measured))
-            after = self._try_putting_back(deltas, images)
+            after = self._try_putting_back(deltas, steps, images)
             deltas = put_back_deltas(workspace, undone, after.side_effects) if after else None
             if deltas is None:
                 break
             if not deltas:
                 return after
         workspace.writes.roll_back_to_savepoint()
-        workspace.rows_left = rows_left
+        workspace.rows_left, self._inexact = rows_left, inexact
         return None
 
     def _try_putting_back(
-        self, deltas: list[Delta], images: list[list[Delta]]
+        self, deltas: list[Delta], steps: list[StepRun], images: list[list[Delta]]
     ) -> Measurement | None:
         workspace = self.workspace
         self.reach.include(workspace, deltas, as_triggers=True)
         self.suspect_triggers()
         try:
             put_back(workspace, deltas)
+            self._set_back(steps, images)  # as when a line that is put back adds to its order
             after = self.measure(images)
         except (Drifted, Refused):
             return None

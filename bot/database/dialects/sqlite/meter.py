@@ -21,8 +21,8 @@ from bot.database.dialects.interface.meter import (
 from bot.database.dialects.sqlite import raw_text
 from bot.database.dialects.sqlite.writes import SQLiteWrites
 from bot.database.effects import Action
-from bot.database.frame import Frame, Values
-from bot.database.schema import Table, TableName
+from bot.database.frame import Frame, Values, having
+from bot.database.schema import Table, TableName, key_of, names_of
 
 _ACTIONS = {
     sqlite3.SQLITE_INSERT: Action.INSERT,
@@ -94,7 +94,8 @@ class SQLiteMeter(Meter):
         events = [event for event in self._events if event.table == name]
         if name in self._unwatchable or len(events) < self._counts[name].total():
             return None
-        return Versions(
+        return _without_passing_versions(
+            table,
             [event.values[:width] for event in events if event.action is not Action.INSERT],
             [event.values[-width:] for event in events if event.action is not Action.DELETE],
         )
@@ -180,6 +181,20 @@ class SQLiteMeter(Meter):
 
     def _value(self, sql: str, *parameters: object) -> Any:
         return (self._connection.execute(sql, parameters).fetchone() or [None])[0]
+
+
+def _without_passing_versions(table: Table, removed: list[Values], added: list[Values]) -> Versions:
+    """Drops the version that a BEFORE trigger gave to a row which its statement then wrote.
+
+    SQLite reports that row's OLD values as they were before the trigger, so it seems removed twice.
+    """
+    lost, key = Counter(removed) - Counter(added), key_of(table)
+    for row in [row for row, times in lost.items() if times > 1 and key]:
+        gained = Frame(names_of(table), list((Counter(added) - Counter(removed)).elements()))
+        for passing in having(gained, key, Frame(gained.columns, [row]).pick(key))[:1]:
+            removed.remove(row)
+            added.remove(passing)
+    return Versions(removed, added)
 
 
 def _ignore(*_values: object) -> None:

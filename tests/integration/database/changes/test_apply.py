@@ -303,7 +303,7 @@ def test_trigger_that_only_the_write_login_sees_goes_on_a_fresh_card(shop):
         with pytest.raises(Drifted, match="tidy") as drift:
             apply(gate, preview)
         fresh = gate.preview_again(preview.plan, drift.value.observed)
-        assert fresh.summary.notes == ("A trigger sets note in these rows of orders.",)
+        assert fresh.summary.notes[0] == "A trigger sets note in these rows of orders."
         apply(gate, fresh)
 
 

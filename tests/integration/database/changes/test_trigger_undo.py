@@ -104,6 +104,15 @@ def test_a_deleted_row_stays_if_its_parent_is_gone(orders):
     assert undone(orders, gate, receipt) == ({("holds", "delete", "stays")}, 10)
 
 
+def test_rows_that_are_put_back_do_not_add_to_a_restored_total(orders):
+    add_trigger(orders, "close_it", "AFTER DELETE ON customers", "DELETE FROM orders WHERE id = 1")
+    body = "UPDATE customers SET balance = balance + NEW.amount WHERE id = NEW.customer"
+    add_trigger(orders, "charge", "AFTER INSERT ON orders", body)
+    gate, before = orders.gate(), orders.snapshot()
+    undo(gate, apply(gate, gate.preview(["DELETE FROM customers WHERE id = 1"])))
+    assert orders.snapshot() == before
+
+
 @pytest.mark.engines("sqlite")
 def test_an_undo_keeps_a_triggers_own_conflict_clause(orders):
     body = "INSERT OR IGNORE INTO customers VALUES (NEW.customer, 0)"
