@@ -10,6 +10,7 @@ from bot.database.changes.apply.recover import TRUSTED_SECONDS, judge_by_rows
 from bot.database.changes.apply.runner import PlanRunner
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import export
+from bot.database.changes.forecast.dependencies import after_unknown_rows, dependency_error
 from bot.database.changes.forecast.exactness import require_rollback_holds
 from bot.database.changes.formats import (
     Plan,
@@ -80,6 +81,9 @@ class Writer:
             if time.monotonic() > deadline:
                 raise Refused(self._why_logins_disagree(fresh))
             time.sleep(0.25)
+        if not fresh.undo and _agree(stale, fresh) and (name := after_unknown_rows(fresh.deltas)):
+            with self._reading() as workspace:  # the same card would only go stale again
+                raise dependency_error(workspace.table(name))
         return self._preview_of(fresh)
 
     def rehearse(self, plan: bytes) -> Preview:
@@ -157,14 +161,7 @@ class Writer:
     def _may_see_other_rows(self, stale: Plan, fresh: Plan) -> bool:
         """Whether the read login still sees what the write login has just found to be untrue."""
         connections = self._connections
-        same_steps = len(stale.deltas) == len(fresh.deltas) and all(
-            map(Delta.agrees_with, stale.deltas, fresh.deltas)
-        )
-        if (
-            connections.url == connections.write_url
-            or not same_steps
-            or stale.shapes != fresh.shapes
-        ):
+        if connections.url == connections.write_url or not _agree(stale, fresh):
             return False
         return connections.reads_elsewhere or self._has_row_security(fresh)
 
@@ -204,3 +201,12 @@ class Writer:
     def _workspace(self, writes: Writes, triggers: Triggers | None = None) -> Workspace:
         schema = self._catalog.at(writes.connection)
         return Workspace(self._dialect, writes, schema, triggers or {})
+
+
+def _agree(stale: Plan, fresh: Plan) -> bool:
+    """Whether both plans make the same change to the same definitions."""
+    return (
+        len(stale.deltas) == len(fresh.deltas)
+        and all(map(Delta.agrees_with, stale.deltas, fresh.deltas))
+        and stale.shapes == fresh.shapes
+    )

@@ -106,7 +106,7 @@ class UndoExecution(PlanExecution):
         self.workspace.writes.fire_deferred()
         ran = list(zip((step.forecast for step in steps), images, strict=True))
         rows = OwnRows(self.workspace, ran, self._foreseen)
-        for repair in rows.repairs():
+        for repair in rows.repairs(self._inexact):
             verifier = WriteVerifier(self.workspace, [repair])
             restore(self.workspace, repair)
             (image,) = verifier.images()

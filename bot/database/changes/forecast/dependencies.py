@@ -1,6 +1,6 @@
 """Detects statements that depend on an earlier one of the change, which no preview can show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
@@ -10,7 +10,16 @@ from bot.database.changes.workspace import Workspace, whole_result
 from bot.database.effects import Action
 from bot.database.errors import Refused
 from bot.database.frame import Frame, Values
-from bot.database.schema import Names, Table, columns_of, identity, key_of, names_of, unique_keys
+from bot.database.schema import (
+    Names,
+    Table,
+    TableName,
+    columns_of,
+    identity,
+    key_of,
+    names_of,
+    unique_keys,
+)
 from bot.database.sql.fragment import Edits
 from bot.database.vetting import Statement
 from bot.i18n import _
@@ -52,8 +61,8 @@ def require_untouched(workspace: Workspace, deltas: list[Delta]) -> None:
             inserts = (each for each in earlier if each.action is Action.INSERT and delta.via)
             # A cascade finds a new row with NULL in place of its run-time values.
             touched.update(*(whole_result(table, each).pick(names) for each in inserts))
-            if not key_of(table):  # the statement has read such a row as it was before them
-                touched.update(*(each.before.pick(names) for each in earlier if each.assigned))
+            # A statement finds an updated row as it was, perhaps under another key.
+            touched.update(*(each.before.pick(names) for each in earlier if each.assigned))
             if not touched.isdisjoint(delta.before.pick(names)):
                 raise dependency_error(table)
 
@@ -68,6 +77,20 @@ def require_other_keys(workspace: Workspace, table: Table, candidates: list[Delt
         values = (row for delta in candidates if delta.knows(key) for row in delta.result(key))
         if any(row in moved and None not in row for row in values):
             raise dependency_error(table)
+
+
+def after_unknown_rows(deltas: Sequence[Delta]) -> TableName | None:
+    """Returns a table that is updated or deleted from after an insert with run-time values.
+
+    No forecast can tell whether the later statement matches the new rows.
+    """
+    filled = set()
+    for delta in deltas:
+        if delta.action is not Action.INSERT and delta.table in filled:
+            return delta.table
+        if delta.action is Action.INSERT and delta.runtime_values:
+            filled.add(delta.table)
+    return None
 
 
 def _has_own_values(table: Table) -> bool:

@@ -1,6 +1,6 @@
 """Follows the rows that an undo restores, to set back what triggers overwrite on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,10 +43,11 @@ class OwnRows:
             self._keep_other_columns(workspace.table(delta.table), delta)
         self._read()
 
-    def repairs(self) -> Iterator[Delta]:
+    def repairs(self, given_up: Mapping[TableName, Names]) -> Iterator[Delta]:
         """Yields the updates that would restore what differs, children before their parents.
 
-        A child's trigger may write its parent, as an order's line does the order's total.
+        A child's trigger may write its parent, as an order's line does the order's total. `given_up`
+        holds the columns that an earlier repair could not restore.
         """
         for name in reversed(list(self._rows)):
             table = self._workspace.table(name)
@@ -55,7 +56,9 @@ class OwnRows:
             wrong = [
                 row
                 for row in self._rows[name].values()
-                if set(self._differing(table, row)) - (set() if row.inserted else futile)
+                if set(self._differing(table, row)).difference(
+                    given_up.get(name, ()), () if row.inserted else futile
+                )
             ]
             if wrong:
                 yield self._repair(table, wrong)

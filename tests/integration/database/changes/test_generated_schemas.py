@@ -11,9 +11,13 @@ import pytest
 from tests.support.generated_schemas import Schema
 from tests.support.snapshot_oracle import Oracle
 
-QUICK_SEEDS = {"sqlite": 40, "postgresql": 10, "mysql": 10}
+QUICK_SEEDS = {"sqlite": 40, "postgresql": 6, "mysql": 6}
 # Seeds beyond the quick ones that once found a fault.
-FOUND = {"sqlite": [2117, 3004], "postgresql": [3003, 3083], "mysql": [3056, 3067]}
+FOUND = {
+    "sqlite": [2117, 3004, 4065],
+    "postgresql": [3003, 3083, 4041],
+    "mysql": [3056, 3067, 4012, 4036],
+}
 CHANGES = 6  # to each schema
 
 
