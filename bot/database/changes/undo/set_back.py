@@ -46,8 +46,8 @@ class OwnRows:
     def repairs(self, given_up: Mapping[TableName, Names]) -> Iterator[Delta]:
         """Yields the updates that would restore what differs, children before their parents.
 
-        A child's trigger may write its parent, as an order's line does the order's total. `given_up`
-        holds the columns that an earlier repair could not restore.
+        A child's trigger may write its parent, as an order's line does the order's total.
+        `given_up` holds the columns that an earlier repair could not restore.
         """
         for name in reversed(list(self._rows)):
             table = self._workspace.table(name)
