@@ -11,6 +11,7 @@ from tests.support.generated_schemas import FIRST_GENERATED_KEY
 _RUN_TIME = re.compile(r"new \w+\.\w+|\(set .*\)|DEFAULT|.*[(*].*")
 _SETS = re.compile(r"A trigger sets (.*) in these rows of (\w+)\.")
 _MAY_DIFFER = re.compile(r"A trigger (?:sets|computes) (.*) in (\w+), so an undo")
+_MAY_STAY = re.compile("leave what the triggers did|gives the computed value")
 _CLOCK_AND_GENERATED = ("stamp", "twice")
 
 
@@ -44,7 +45,7 @@ class Oracle:
         self.assert_on_card(undo, after, undone)
         self.assert_restored(card, undo, before, undone)
         if any(e.side is Side.STAYS and e.action is not Action.INSERT for e in undo.side_effects):
-            foretold = warned or any("leave what the triggers did" in n for n in card.notes)
+            foretold = warned or any(map(_MAY_STAY.search, card.notes))
             assert foretold, "the card did not say that triggers' rows would stay"
         return "undone"
 

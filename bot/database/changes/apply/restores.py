@@ -24,6 +24,7 @@ from bot.database.changes.undo.restore import (
 from bot.database.changes.undo.set_back import OwnRows
 from bot.database.changes.undo.trigger_limits import overwritten_warning, unrestorable
 from bot.database.dialects.interface.driver import FaultKind
+from bot.database.effects import Action
 from bot.database.errors import Drifted, Failed, Refused
 from bot.database.schema import Names, TableName
 from bot.i18n import _
@@ -87,6 +88,8 @@ class UndoExecution(PlanExecution):
         deltas = forecast_restore(workspace, step, self.plan.steps, guarded=not checked)
         if not checked:
             match_planned(workspace, step.deltas[1:], deltas[1:])
+        if deltas[0].action is Action.UPDATE and len(deltas[0]) < len(step.deltas[0]):
+            raise self._altered_by_trigger(deltas[0])  # an earlier step's trigger deleted a row
         if not len(deltas[0]):  # a cascade of an earlier step has done its work
             return StepRun(step.sql, [], [])
         verifier = WriteVerifier(workspace, deltas)
@@ -96,10 +99,13 @@ class UndoExecution(PlanExecution):
         except Drifted:
             if not self.reach.fired:
                 raise
-            words = _("This cannot be undone: a trigger of {table} cancels or alters the write.")
-            raise Failed(words.format(table=workspace.table(deltas[0].table).label)) from None
+            raise self._altered_by_trigger(deltas[0]) from None
         self.count(images)
         return StepRun(step.sql, deltas, images)
+
+    def _altered_by_trigger(self, delta: Delta) -> Failed:
+        words = _("This cannot be undone: a trigger of {table} cancels or alters the write.")
+        return Failed(words.format(table=self.workspace.table(delta.table).label))
 
     def _set_back(self, steps: list[StepRun], images: list[list[Delta]]) -> None:
         """Writes again the restored values that triggers have overwritten on the way."""

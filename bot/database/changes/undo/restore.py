@@ -54,6 +54,8 @@ def forecast_restore(
             )
         )
     deltas = with_cascades(workspace, [delta])
+    if (deltas[0].after.columns, len(deltas[0])) == (delta.after.columns, len(delta)):
+        deltas[0] = delta  # a value that is written outlasts a cascade to the same column
     for reached in deltas[1:]:
         _require_allowed(workspace, reached, allowed if reached.via else [])
     require_reversible(workspace, deltas)

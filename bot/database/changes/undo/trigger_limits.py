@@ -67,7 +67,8 @@ def staying_notes(
     if Action.INSERT in actions:
         yield _("An undo will leave what the triggers did, since they also insert rows.")
         return
-    by_triggers = (effect.rows for effect in effects if effect.rows and not effect.hidden)
+    by_triggers = [effect.rows for effect in effects if effect.rows and not effect.hidden]
+    yield from derived_column_notes(workspace, by_triggers)
     undo = reversed_actions([*deltas, *by_triggers])
     if any(Action.INSERT in each for each in reach_of(workspace, undo).writes.values()):
         yield _("An undo may leave what the triggers did, since its own triggers insert rows.")
