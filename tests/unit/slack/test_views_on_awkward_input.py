@@ -173,6 +173,7 @@ def assert_every_view_holds(change, kind, reason):
         assert sql in (sql_attachment(change) or plain_text(shown.blocks))
     if kind not in (
         Kind.READ,
+        Kind.HISTORY,
         Kind.DOWNLOADED,
         Kind.REFUSED,
         Kind.PROPOSED,
