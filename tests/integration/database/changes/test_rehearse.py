@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import make_url
 
+from bot.database.config import Exposure
 from bot.database.errors import Drifted, Failed, Refused
 from bot.database.gate import Gate
 from tests.support.triggers import add_trigger, create_orders, separate_logins
@@ -52,7 +53,8 @@ def test_row_security_that_cancels_the_write_is_named(orders):
         "CREATE POLICY reading ON orders FOR SELECT USING (true)",
         "CREATE POLICY writing ON orders FOR UPDATE USING (id = 2)",
     )
-    with separate_logins(orders) as gate, pytest.raises(Failed, match="Row security keeps"):
+    logins = separate_logins(orders, exposure=Exposure(filtered=("orders",)))
+    with logins as gate, pytest.raises(Failed, match="Row security keeps"):
         apply(gate, gate.preview([RAISE]))
 
 
