@@ -32,7 +32,7 @@ def measure(lab: Lab) -> Iterator[Figure]:
 
 
 def on_database(database: Database, name: str, lab: Lab) -> Iterator[Figure]:
-    _fill(database)
+    _fill(database, lab.size(400, 1))
     repeat = _REPEAT.get(database.engine, "repeat('x', {})").format
     wide = ", ".join([repeat(4_000_000)] * 100)
     steps = [
@@ -56,13 +56,13 @@ def on_database(database: Database, name: str, lab: Lab) -> Iterator[Figure]:
         ("apply the undo", "approve", "2"),
     ]  # fmt: skip
     folder = lab.folder()
-    for what, action, text in steps:
+    for what, action, text in lab.size(steps, steps[:4]):
         grew, refused = apart(_peak, database.url, folder, action, text)
         target = _READ_MB if action in ("read", "download") else _CHANGE_MB
         yield Figure(f"{name}: {what}{' (refused)' * refused}", grew, "MB", at_most=target)
 
 
-def _fill(database: Database) -> None:
+def _fill(database: Database, files: int) -> None:
     """Folder 1 has 95 files of 1 MB of random hex digits, and folder 2 has 305."""
     text = "LONGTEXT" if database.engine == "mysql" else "TEXT"
     database.run(
@@ -72,7 +72,7 @@ def _fill(database: Database) -> None:
         "INSERT INTO folders VALUES (1), (2)",
         f"INSERT INTO files VALUES (1, 1, '{secrets.token_hex(500_000)}')",
     )
-    for n in range(2, 401):
+    for n in range(2, files + 1):
         body = f"'{n}' || body" if database.engine != "mysql" else f"concat({n}, body)"
         database.run(
             f"INSERT INTO files SELECT {n}, {1 + (n > 95)}, {body} FROM files WHERE id = 1"

@@ -1,5 +1,6 @@
 """Executes an undo: restores the change's own rows, and then those of its triggers if it may."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.database.changes.apply.execute import (
@@ -13,7 +14,7 @@ from bot.database.changes.apply.measure import Measurement, fold
 from bot.database.changes.apply.verify import WriteVerifier, match_planned
 from bot.database.changes.delta import Delta
 from bot.database.changes.formats import PlanStep
-from bot.database.changes.undo.put_back import is_applicable, put_back_deltas
+from bot.database.changes.undo.put_back import put_back, put_back_deltas
 from bot.database.changes.undo.restore import (
     as_written,
     forecast_restore,
@@ -23,13 +24,17 @@ from bot.database.changes.undo.restore import (
 from bot.database.changes.undo.set_back import OwnRows
 from bot.database.changes.undo.trigger_limits import overwritten_warning, unrestorable
 from bot.database.dialects.interface.driver import FaultKind
-from bot.database.errors import Drifted, Failed
+from bot.database.effects import Action
+from bot.database.errors import Drifted, Failed, Refused
 from bot.database.schema import Names, TableName
 from bot.i18n import _
+
+_PUT_BACK_ROUNDS = 6
 
 
 class UndoExecution(PlanExecution):
     _rows_stay = False
+    _foreseen: Sequence[Delta] = ()  # the steps' rows as they would be without triggers
     _inexact: dict[TableName, Names]
 
     def run(self) -> Run:
@@ -54,6 +59,7 @@ class UndoExecution(PlanExecution):
             forecasts = forecast_restores(self.workspace.afresh(), self.plan.steps)
             for step, deltas in zip(self.plan.steps, forecasts, strict=True):
                 match_planned(self.workspace, step.deltas[1:], deltas[1:])
+            self._foreseen = [delta for deltas in forecasts for delta in deltas]
         return [self._run_step(step, checked) for step in self.plan.steps]
 
     def finish(self, steps: list[StepRun]) -> Measurement:
@@ -65,9 +71,9 @@ class UndoExecution(PlanExecution):
         if not (undone or written.side_effects):
             return written
         approved_to_stay = self.plan.rows_stay and not self.options.rehearsal
-        put_back = None if approved_to_stay else self._put_back(images, written)
-        self._rows_stay = put_back is None
-        return put_back or written
+        restored = None if approved_to_stay else self._put_back(steps, written)
+        self._rows_stay = restored is None
+        return restored or written
 
     def planned_step(self, number: int, step: StepRun, images: list[Delta]) -> Compared:
         wanted, *cascades = self.plan.steps[number].deltas
@@ -82,6 +88,8 @@ class UndoExecution(PlanExecution):
         deltas = forecast_restore(workspace, step, self.plan.steps, guarded=not checked)
         if not checked:
             match_planned(workspace, step.deltas[1:], deltas[1:])
+        if deltas[0].action is Action.UPDATE and len(deltas[0]) < len(step.deltas[0]):
+            raise self._altered_by_trigger(deltas[0])  # an earlier step's trigger deleted a row
         if not len(deltas[0]):  # a cascade of an earlier step has done its work
             return StepRun(step.sql, [], [])
         verifier = WriteVerifier(workspace, deltas)
@@ -91,15 +99,20 @@ class UndoExecution(PlanExecution):
         except Drifted:
             if not self.reach.fired:
                 raise
-            words = _("This cannot be undone: a trigger of {table} cancels or alters the write.")
-            raise Failed(words.format(table=workspace.table(deltas[0].table).label)) from None
+            raise self._altered_by_trigger(deltas[0]) from None
         self.count(images)
         return StepRun(step.sql, deltas, images)
 
+    def _altered_by_trigger(self, delta: Delta) -> Failed:
+        words = _("This cannot be undone: a trigger of {table} cancels or alters the write.")
+        return Failed(words.format(table=self.workspace.table(delta.table).label))
+
     def _set_back(self, steps: list[StepRun], images: list[list[Delta]]) -> None:
         """Writes again the restored values that triggers have overwritten on the way."""
-        rows = OwnRows(self.workspace, [(step.forecast, step.images) for step in steps])
-        for repair in rows.repairs():
+        self.workspace.writes.fire_deferred()
+        ran = list(zip((step.forecast for step in steps), images, strict=True))
+        rows = OwnRows(self.workspace, ran, self._foreseen)
+        for repair in rows.repairs(self._inexact):
             verifier = WriteVerifier(self.workspace, [repair])
             restore(self.workspace, repair)
             (image,) = verifier.images()
@@ -109,35 +122,46 @@ class UndoExecution(PlanExecution):
         self.suspect_triggers()
         updates, self._inexact = rows.outcome()
         for update in updates:
-            fold(self.workspace.table(update.table), images, update)
+            fold(self.workspace, images, update)
 
-    def _put_back(self, images: list[list[Delta]], written: Measurement) -> Measurement | None:
+    def _put_back(self, steps: list[StepRun], written: Measurement) -> Measurement | None:
         """Restores the rows that triggers touched in the change or in this undo, all or none."""
-        workspace, writes, meter = self.workspace, self.workspace.writes, self.meter
-        undone = self.plan.undone_effects
+        workspace, undone = self.workspace, self.plan.undone_effects
         deltas = put_back_deltas(workspace, undone, written.side_effects)
-        if meter is None or deltas is None or not is_applicable(workspace, deltas):
+        if self.meter is None or deltas is None:
             return None
         if not deltas:
             return written
+        rows_left, inexact = workspace.rows_left, self._inexact
+        images = [list(step.images) for step in steps]
+        workspace.writes.savepoint()
+        # Putting rows back fires triggers too, and their rows are put back in the next round.
+        for _round in range(_PUT_BACK_ROUNDS):
+            workspace.rows_left = rows_left + sum(map(len, written.measured))
+            after = self._try_putting_back(deltas, steps, images)
+            deltas = put_back_deltas(workspace, undone, after.side_effects) if after else None
+            if deltas is None:
+                break
+            if not deltas:
+                return after
+        workspace.writes.roll_back_to_savepoint()
+        workspace.rows_left, self._inexact = rows_left, inexact
+        return None
+
+    def _try_putting_back(
+        self, deltas: list[Delta], steps: list[StepRun], images: list[list[Delta]]
+    ) -> Measurement | None:
+        workspace = self.workspace
         self.reach.include(workspace, deltas, as_triggers=True)
         self.suspect_triggers()
-        mark, rows_left = meter.mark(), workspace.rows_left
-        writes.savepoint()
         try:
-            for delta in deltas:
-                restore(workspace, delta)
-            workspace.rows_left += sum(map(len, written.measured))
+            put_back(workspace, deltas)
+            self._set_back(steps, images)  # as when a line that is put back adds to its order
             after = self.measure(images)
-            # Putting them back may have fired triggers that made matters worse.
-            if put_back_deltas(workspace, undone, after.side_effects) == []:
-                return after
-        except Drifted:
-            pass
+        except (Drifted, Refused):
+            return None
         except workspace.dialect.error as error:
             if workspace.dialect.fault(error).kind is not FaultKind.REJECTED:
                 raise
-        writes.roll_back_to_savepoint()
-        meter.rewind(mark)
-        workspace.rows_left = rows_left
-        return None
+            return None
+        return after

@@ -9,10 +9,11 @@ from bot.database.changes.delta import Delta
 from bot.database.changes.forecast.assignments import known_defaults
 from bot.database.changes.formats import Images, PlanStep
 from bot.database.changes.triggers.own_row import stamps
+from bot.database.changes.undo.after_cascades import left_by_cascade
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.errors import Refused
-from bot.database.frame import Frame, distinct, stacked
+from bot.database.frame import Frame, distinct, folded, stacked
 from bot.database.schema import (
     Names,
     Table,
@@ -72,6 +73,10 @@ def _reversed_statement(workspace: Workspace, deltas: Sequence[Delta]) -> Iterat
     for revert in reverts:
         if revert.via != "CASCADE":  # the cascade reverts those rows with their parent
             yield [replace(revert, via=None), *reverts]
+    for revert in reverts:
+        if revert.via == "CASCADE":
+            rest = left_by_cascade(workspace.table(revert.table), revert, reverts)
+            yield from ([rest],) if len(rest) else ()
 
 
 def _removal(workspace: Workspace, image: Delta) -> Delta:
@@ -216,15 +221,17 @@ def _row_order(table: Table, rows: Frame) -> list[int] | None:
 
     Returns an empty list if any order will do, and None if the rows form a cycle.
     """
-    keys = [key for key in table.foreign_keys if key.parent == table.id]
+    keys = [key for key in table.foreign_keys if key.parent in (table.id, table.root)]
     if not keys:
         return []
     parents: dict[int, set[int]] = {place: set() for place in range(len(rows.rows))}
     for key in keys:
         places = {values: place for place, values in enumerate(rows.pick(key.parent_columns))}
+        loosely = {folded(values): place for values, place in places.items()}  # by a collation
         for place, values in enumerate(rows.pick(key.columns)):
-            if None not in values and places.get(values, place) != place:
-                parents[place].add(places[values])
+            parent = places.get(values, loosely.get(folded(values), place))
+            if None not in values and parent != place:
+                parents[place].add(parent)
     try:
         return list(TopologicalSorter(parents).static_order())
     except CycleError:

@@ -46,21 +46,30 @@ class MySQLMeter(Meter):
                 )
         counts = +counts
         suspects = dict(self.scope.suspects)
-        if counts and None not in suspects and not self._sees_triggers():
-            suspects[None] = {Action.UPDATE, Action.DELETE}
-            if self._mariadb and not self.scope.thorough:
-                suspects[None].add(Action.INSERT)
+        if counts and None not in suspects and (unnamed := self._unexplained(counts)):
+            suspects[None] = unnamed
         alone = len(suspects) == 1 and self._mariadb
         found = []
         for table, actions in suspects.items():
-            # A trigger's update or delete may cascade into a table with any action.
-            cascades = table is not None and (counts[Action.UPDATE] or counts[Action.DELETE])
-            own = Counter(
-                {a: counts[a] or int(bool(cascades) and a is not Action.INSERT) for a in actions}
-            )
+            own = Counter({action: counts[action] for action in actions})
+            # A trigger's delete may cascade as an update, which is not counted.
+            if table and counts[Action.DELETE] and Action.UPDATE in actions:
+                own[Action.UPDATE] = own[Action.UPDATE] or 1
             if +own:
                 found.append(Excess(table, +own, counted=alone or table is None))
         return found
+
+    def _unexplained(self, counts: Counts) -> set[Action]:
+        """The counted actions that may have gone to a table which no trigger's source names.
+
+        Inserts are seldom among them, since a row that an upsert only tries is counted too.
+        """
+        actions = {Action.UPDATE, Action.DELETE}
+        if not self._sees_triggers():
+            exact = self._mariadb and not self.scope.thorough
+            return set(counts) & (actions | {Action.INSERT} if exact else actions)
+        named = set().union(*self.scope.suspects.values())
+        return set(counts) & actions - named if self.scope.thorough else set()
 
     def versions(self, table: Table, likely: Frame) -> Versions | None:
         """Finds the uncommitted rows without locks, and then reads only those with locks.
