@@ -79,3 +79,15 @@ def test_a_message_that_keeps_killing_the_bot_is_given_up_and_its_asker_told(dep
     slack.wait_for(ask, "went wrong")
     assert slack.wait_for(ask, after=slack.reply(ask, "```SELECT 2```")).table
     assert "Giving up job" in site.bots[-1].log
+
+
+def test_an_error_while_checking_the_sender_is_told_and_fails_the_job(deploy):
+    site = deploy()
+    bot = site.start()
+    site.bots.clear()  # or the deployment would fail the test for the logged error
+    site.callback(bot.kill)
+    site.slack.add_user("U0ODD", locale=["not a text"])
+    ask = site.slack.mention("```SELECT 1```", user="U0ODD")
+    site.slack.wait_for(ask, "went wrong")
+    failed = "SELECT 1 FROM workflow_status WHERE status = 'ERROR'"
+    site.slack.wait_until(lambda: site.command.sql(failed, site.command.data / "state.db"))
