@@ -35,6 +35,12 @@ def trigger_limits(workspace: Workspace, deltas: Sequence[Delta], reach: Reach) 
             yield overwritten_warning(table, columns)
         if undo.action is Action.DELETE and any(blocking_keys(table, reach)):
             yield blocked_warning(table)
+    undo_reach = reach_of(workspace, reversed_actions(deltas))
+    for table in (workspace.table(delta.table) for delta in deltas):
+        if any(Action.DELETE in each.writes.get(table.root, ()) for each in (reach, undo_reach)):
+            yield _("Triggers may delete rows of {table} too, which can make an undo fail.").format(
+                table=table.label
+            )
 
 
 def derived_column_notes(workspace: Workspace, deltas: Sequence[Delta]) -> Iterator[str]:

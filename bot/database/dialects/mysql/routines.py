@@ -7,6 +7,9 @@ write anywhere.
 import re
 from collections.abc import Iterator
 
+import pymysql
+from pymysql.constants import ER
+
 from bot.database.dialects.interface.driver import Connection, rows
 from bot.database.dialects.interface.lexicon import FILLER, OPENING, Lexicon
 from bot.database.dialects.mysql.functions import is_built_in
@@ -31,7 +34,7 @@ def with_routines(connection: Connection, lexicon: Lexicon, body: str | None) ->
     if body is None:
         return None
     routines = dict(rows(connection, _ROUTINES))
-    seen = _OF_THE_SESSION | ({word for (word,) in rows(connection, _KEYWORDS)} - routines.keys())
+    seen = _OF_THE_SESSION | (_keywords(connection) - routines.keys())
     bodies = [body]
     for text in bodies:
         for name in _called(lexicon, text) if text != _UNKNOWN_ROUTINE else ():
@@ -39,6 +42,16 @@ def with_routines(connection: Connection, lexicon: Lexicon, body: str | None) ->
                 bodies.append(routines.get(name) or _UNKNOWN_ROUTINE)
             seen.add(name)
     return ";\n".join(bodies)
+
+
+def _keywords(connection: Connection) -> set[str]:
+    """Empty on a server too old to list them, where more triggers then need a rehearsal."""
+    try:
+        return {word for (word,) in rows(connection, _KEYWORDS)}
+    except pymysql.OperationalError as error:
+        if error.args[0] != ER.UNKNOWN_TABLE:
+            raise
+        return set()
 
 
 def _called(lexicon: Lexicon, source: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from tests.support.snapshot_oracle import Oracle
 QUICK_SEEDS = {"sqlite": 40, "postgresql": 6, "mysql": 6}
 # Seeds beyond the quick ones that once found a fault.
 FOUND = {
-    "sqlite": [2117, 3004, 4065, 5032, 5060],
+    "sqlite": [2117, 3004, 4065, 5032, 5060, 5307],
     "postgresql": [3003, 3083, 4041],
     "mysql": [3056, 3067, 4012, 4036],
 }

@@ -310,3 +310,12 @@ def test_a_full_text_index_that_triggers_keep(database, sql):
     undo(gate, commit(gate, preview))
     assert database.rows(search) == [(1,)]
     database.run("INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+
+
+@pytest.mark.engines("mysql")
+def test_a_server_that_lists_no_keywords_still_reads_triggers(shop, monkeypatch):
+    absent = "SELECT word FROM information_schema.no_keywords"
+    monkeypatch.setattr("bot.database.dialects.mysql.routines._KEYWORDS", absent)
+    shop.run("CREATE TRIGGER tidy BEFORE UPDATE ON orders FOR EACH ROW SET NEW.note = 'seen'")
+    preview = shop.gate().preview(["UPDATE orders SET amount = 1 WHERE id = 1002"])
+    assert preview.summary.notes[0] == "A trigger sets note in these rows of orders."
