@@ -152,7 +152,7 @@ def test_a_long_read_gives_way_to_a_writer(shop):
 
 @pytest.mark.engines("sqlite", "mysql")
 def test_a_slow_write_ends_on_the_server_and_is_not_retried(shop):
-    body = f"SELECT {SLOW_CALL};" if shop.engine == "sqlite" else "SET @slept = sleep(60);"
+    body = f"SELECT {SLOW_CALL};" if shop.engine == "sqlite" else "SET NEW.amount = 1 + sleep(60);"
     shop.run(f"CREATE TRIGGER slow BEFORE UPDATE ON orders FOR EACH ROW BEGIN {body} END")
     gate, before = shop.gate(limits=Limits(statement_timeout=0.6)), shop.snapshot()
     preview = gate.preview(["UPDATE orders SET amount = 1 WHERE id = 1002"])
