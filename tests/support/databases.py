@@ -75,6 +75,16 @@ class Database:
             script = (CASES / name).read_text(encoding="utf-8")
             self.run(*filter(None, script.splitlines()))
 
+    def add_trigger(self, when, table, body):
+        """A row trigger of one statement. `when` is, for example, "AFTER INSERT"."""
+        name = f"{table}_{when.lower().replace(' ', '_')}"
+        action = f"BEGIN {body}; END"
+        if self.engine == "postgresql":
+            code = f"$$ BEGIN {body}; RETURN coalesce(NEW, OLD); END $$"
+            self.run(f"CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS {code}")
+            action = f"EXECUTE FUNCTION {name}()"
+        self.run(f"CREATE TRIGGER {name} {when} ON {table} FOR EACH ROW {action}")
+
     def gate(self, **options):
         """A gate on this database, closed with it."""
         from bot.database.gate import Gate
