@@ -67,7 +67,7 @@ def serve(
                 start_http_server(config.metrics_port, config.metrics_host)
         if not config.port:
             socket = _connect(Socket(app, config.app_token or ""))
-        _tune_garbage_collector()
+        gc.freeze()  # or every full collection would walk all the imported modules again
         log.info("Ready")
         # Polls, because a signal delivered to another thread does not interrupt this wait.
         while not stopping.wait(0.25):
@@ -81,12 +81,6 @@ def serve(
         log.warning("Leaving unfinished jobs to the next process")
         # Python would wait for their threads. They are stored, and safe to cut off anywhere.
         os._exit(0)
-
-
-def _tune_garbage_collector() -> None:
-    """Collects less often, which saves a tenth: each job makes thousands of short-lived objects."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def _queue_depth(store: Store, queue: str) -> float:
