@@ -76,6 +76,16 @@ class Schema:
         found = (self.table(entry.id) for entry in self._current().table_names.matching(name))
         return [table for table in found if table]
 
+    def matching_as_listed(self, name: str) -> list[Table]:
+        """Like `matching`, but it may miss a new table while others of the name are unchanged.
+
+        That spares the stamp of the whole catalog, whose cost may grow with the number of tables.
+        """
+        cache = self._cache
+        found = [self.table(entry.id) for entry in cache.table_names.matching(name)]
+        unchanged = found and all(found) and cache is self._cache
+        return list(filter(None, found)) if unchanged else self.matching(name)
+
     def hides(self, name: str) -> bool:
         """Whether any table of this name is hidden."""
         return any(self.hidden(entry.id) for entry in self._current().table_names.matching(name))
@@ -121,7 +131,8 @@ class Schema:
 
     def _definition(self, name: TableName) -> Table | None:
         inspector = self._dialect.inspector
-        stamp = inspector.table_stamp(self.connection, name) or self._current().stamp
+        stamp = inspector.table_stamp(self.connection, name, lambda: self._stamp)
+        stamp = stamp or self._current().stamp
         kept = self._cache.tables.get(name)
         if kept and kept[0] == stamp:
             return kept[1]

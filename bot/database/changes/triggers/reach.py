@@ -119,7 +119,9 @@ class _Walk:
     def _resolve(self, source: Table, name: Names) -> list[Table]:
         """The tables that a name in a trigger of `source` may mean, hidden ones too."""
         schema = self._workspace.schema
-        found = schema.matching(".".join(name[-2:]))
+        # In a write transaction, the meter finds a table that is newer than the listing.
+        matching = schema.matching_as_listed if self._workspace.writes.locking else schema.matching
+        found = matching(".".join(name[-2:]))
         beside = [table for table in found if table.id.schema == source.id.schema]
         # MySQL's listing leaves out other databases, which the login may still be able to see.
         elsewhere = [] if found or len(name) < 2 else [schema.table(TableName(*name[-2:]))]

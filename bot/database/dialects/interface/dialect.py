@@ -3,7 +3,7 @@
 import time
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -52,8 +52,13 @@ class Inspector(ABC):
     def stamp(self, connection: Connection) -> object:
         """Returns a cheap value that changes when the schema does."""
 
-    def table_stamp(self, connection: Connection, name: TableName) -> object | None:
-        """Returns a stamp for one table, or None if `stamp` covers every table's definition."""
+    def table_stamp(
+        self, connection: Connection, name: TableName, whole: Callable[[], Any]
+    ) -> object | None:
+        """Returns a stamp for one table, or None if `stamp` covers every table's definition.
+
+        `whole` returns this transaction's `stamp`.
+        """
         return None
 
     def doubt(self) -> None:  # noqa: B027

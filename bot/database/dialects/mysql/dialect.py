@@ -177,7 +177,7 @@ class MySQL(Dialect):
 
     def meter(self, writes: Writes, scope: Scope) -> Meter:
         assert isinstance(writes, MySQLWrites)
-        return MySQLMeter(writes, scope)
+        return MySQLMeter(writes, scope, self.inspector.sessions)
 
     def fault(self, error: Exception) -> Fault:
         numbered = len(error.args) > 1 and isinstance(error.args[0], int)

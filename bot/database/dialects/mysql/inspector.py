@@ -5,7 +5,7 @@ only read.
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from bot.database.dialects.interface.dialect import Inspector
@@ -69,12 +69,11 @@ class MySQLInspector(Inspector):
     def stamp(self, connection: Connection) -> object:
         return self.sessions.stamp(connection)
 
-    def table_stamp(self, connection: Connection, name: TableName) -> object | None:
+    def table_stamp(
+        self, connection: Connection, name: TableName, whole: Callable[[], Any]
+    ) -> object | None:
         """Keeps an apply from using a definition that was read while an ALTER may have run."""
-        if not self.sessions.of(connection).writes:
-            return None
-        stamp = self.sessions.stamp(connection)
-        return stamp if stamp.settled else object()
+        return object() if self.sessions.of(connection).writes and not whole().settled else None
 
     def doubt(self) -> None:
         self.sessions.doubt()

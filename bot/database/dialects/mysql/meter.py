@@ -11,6 +11,7 @@ import pymysql
 
 from bot.database.dialects.interface.meter import Counts, Excess, Meter, Scope, Tally, Versions
 from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.mysql.sessions import Sessions
 from bot.database.dialects.mysql.writes import MySQLWrites
 from bot.database.effects import Action
 from bot.database.errors import Unavailable
@@ -27,9 +28,10 @@ _MOST_COMPARED = 200_000  # rows in the buckets that differ
 
 
 class MySQLMeter(Meter):
-    def __init__(self, writes: MySQLWrites, scope: Scope) -> None:
+    def __init__(self, writes: MySQLWrites, scope: Scope, sessions: Sessions) -> None:
         super().__init__(scope)
         self._writes = writes
+        self._sessions = sessions
         self._mariadb = "MariaDB" in writes.connection.get_server_info()
         self._counted: Counts = Counter()
         self._before: Counts = Counter()
@@ -135,10 +137,16 @@ class MySQLMeter(Meter):
         return all(map(granted, self.scope.tables))
 
     def _start_counting(self, *_statement: object) -> None:
-        self._before = self._read_counters()
+        # The reading is taken away, since a write that fails moves the counters too.
+        kept = self._sessions.counters.pop(self._writes.connection, None)
+        self._before = self._read_counters() if kept is None else kept
 
     def _stop_counting(self) -> None:
-        self._counted += self._read_counters() - self._before
+        after = self._read_counters()
+        self._counted += after - self._before
+        # On MariaDB only writes move the counters, so the next write can start from this reading.
+        if self._mariadb and self._sessions.of(self._writes.connection).direct:
+            self._sessions.counters[self._writes.connection] = after
 
     def _read_counters(self) -> Counts:
         rows = self._writes.run("SHOW SESSION STATUS LIKE 'Handler\\_%e'")[1]

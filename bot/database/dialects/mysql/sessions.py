@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from bot.database.dialects.interface.dialect import current_minute
 from bot.database.dialects.interface.driver import Connection, rows
+from bot.database.dialects.interface.meter import Counts
 
 _STATUS = """
 SHOW GLOBAL STATUS WHERE variable_name IN ('Com_alter_table', 'Com_create_table', 'Com_drop_table',
@@ -33,6 +34,7 @@ class Session:
 
     login: Login
     writes: bool
+    direct: bool  # no proxy lends the server's session to others, or swaps it for another
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Sessions:
     """Remembers each connection's session, and stamps the catalog."""
 
     def __init__(self) -> None:
+        # By connection, the handler counters as last read, if no write has moved them since.
+        self.counters: WeakKeyDictionary[Connection, Counts] = WeakKeyDictionary()
         self._sessions: WeakKeyDictionary[Connection, Session] = WeakKeyDictionary()
         self._idle_at: dict[object, object] = {}  # by server: the counters when last seen idle
         self._doubts = 0
@@ -70,7 +74,8 @@ class Sessions:
                 place for _verb, names, place in held if names & _READING and not revoked
             ),
         )
-        self._sessions[connection] = Session(login, writes)
+        direct = rows(connection, "SELECT CONNECTION_ID() + 0")[0][0] == connection.thread_id()
+        self._sessions[connection] = Session(login, writes, direct)
 
     def of(self, connection: Connection) -> Session:
         return self._sessions[connection]

@@ -26,6 +26,7 @@ from bot.database.dialects.interface.meter import Meter, Scope
 from bot.database.dialects.interface.undo_risks import UndoRisks
 from bot.database.dialects.interface.writes import Writes
 from bot.database.dialects.postgresql import functions, streaming
+from bot.database.dialects.postgresql.counts import RecentTables
 from bot.database.dialects.postgresql.inspector import USER_TABLES, PostgreSQLInspector
 from bot.database.dialects.postgresql.meter import PostgreSQLMeter
 from bot.database.dialects.postgresql.undo_risks import PostgreSQLUndoRisks
@@ -90,7 +91,7 @@ class PostgreSQL(Dialect):
 
     def __init__(self, limits: Limits) -> None:
         super().__init__(limits)
-        self._recently_written: dict[int, None] = {}
+        self._recent = RecentTables()
 
     def spelling(self, name: str, quoted: bool) -> str:
         folded = name if quoted else name.translate(_LOWER)
@@ -148,11 +149,11 @@ class PostgreSQL(Dialect):
         return streaming.stream(connection, sql, most)
 
     def writes(self, connection: Connection) -> Writes:
-        return PostgreSQLWrites(self, connection, self.settings("SET LOCAL"))
+        return PostgreSQLWrites(self, connection, self.settings("SET LOCAL"), self._recent)
 
     def meter(self, writes: Writes, scope: Scope) -> Meter:
         assert isinstance(writes, PostgreSQLWrites)
-        return PostgreSQLMeter(writes, scope, self._recently_written)
+        return PostgreSQLMeter(writes, scope)
 
     def undo_risks(self, writes: Writes) -> UndoRisks:
         return PostgreSQLUndoRisks(writes, self._write_login)

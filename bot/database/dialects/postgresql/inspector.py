@@ -1,6 +1,6 @@
 """Reads PostgreSQL's catalog."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from bot.database.dialects.interface.dialect import Inspector, current_minute
@@ -113,7 +113,9 @@ class PostgreSQLInspector(Inspector):
     def stamp(self, connection: Connection) -> object:
         return rows(connection, _STAMP), current_minute()  # a role's new grant changes no xmin
 
-    def table_stamp(self, connection: Connection, name: TableName) -> object:
+    def table_stamp(
+        self, connection: Connection, name: TableName, whole: Callable[[], Any]
+    ) -> object:
         # A new value of an enum changes none of these rows.
         return rows(connection, _TABLE_STAMP, [name.schema, name.name]), current_minute()
 

@@ -10,6 +10,7 @@ from psycopg.sql import quote
 
 from bot.database.dialects.interface.meter import Counts, Excess, Meter, Scope, Tally, Versions
 from bot.database.dialects.interface.writes import Writes
+from bot.database.dialects.postgresql.counts import counts_of
 from bot.database.dialects.postgresql.writes import PostgreSQLWrites, untracked
 from bot.database.effects import Action
 from bot.database.errors import Failed, Unavailable
@@ -18,19 +19,20 @@ from bot.database.schema import Table, TableName, columns_of, key_of, names_of
 from bot.i18n import _
 
 _ACTIONS = (Action.INSERT, Action.UPDATE, Action.DELETE)
-_COUNTS = """pg_stat_get_xact_tuples_inserted({0}), pg_stat_get_xact_tuples_updated({0}),
-  pg_stat_get_xact_tuples_deleted({0})"""
 # Each relation that the transaction has locked for writing. 16384 is the first id for users.
 _WRITTEN = f"""
-SELECT relation::int8, mode, {_COUNTS.format("relation")} FROM pg_lock_status()
+SELECT relation::int8, mode, {{}}, {counts_of("relation")} FROM pg_lock_status()
 WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation >= 16384
   AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock')"""
+# The name of a relation that has storage, a partition's by its root. It needs no join to plan.
+_STORED_NAME = """CASE WHEN pg_relation_filenode(relation) IS NOT NULL THEN (
+  pg_identify_object_as_address(
+    'pg_class'::regclass, coalesce(pg_partition_root(relation), relation), 0)).object_names END"""
 _RELATIONS = """
 SELECT c.oid::int8, c.relkind, c.relpersistence, n.nspname, r.relname
 FROM pg_class c JOIN pg_class r ON r.oid = coalesce(pg_partition_root(c.oid), c.oid)
   JOIN pg_namespace n ON n.oid = r.relnamespace
 WHERE c.oid = ANY (%s::oid[])"""
-_REMEMBERED = 500
 _ROW_ID = "t.tableoid::text, t.ctid::text"
 _MOST_CANDIDATES = 200_000
 
@@ -38,15 +40,16 @@ RowId = tuple[str, str]
 
 
 class PostgreSQLMeter(Meter):
-    def __init__(self, writes: PostgreSQLWrites, scope: Scope, recent: dict[int, None]) -> None:
-        """`recent` holds the ids of the tables that this process has lately written."""
+    def __init__(self, writes: PostgreSQLWrites, scope: Scope) -> None:
         super().__init__(scope)
         self._writes = writes
-        self._recent = recent
         self._counts: dict[TableName, Counts] = {}
-        self._baseline: dict[int, Sequence[int]] = {}
-        self._planned: dict[int, TableName] = {}
-        self._read_baseline()
+        rows = writes.baseline
+        self._baseline = {row[0]: row[2:] for row in rows}
+        self._planned = {row[0]: t.root for row, t in zip(rows, scope.tables, strict=False)}
+        self._tracks_counts = all(row[1] == "on" for row in rows)
+        if scope.thorough and not self._tracks_counts:
+            raise Failed(untracked())
 
     def excess(self, tallies: Sequence[Tally]) -> list[Excess]:
         self._counts = self._measure()
@@ -75,39 +78,29 @@ class PostgreSQLMeter(Meter):
         except (psycopg.Error, Unavailable, _TooManyRows):
             return None
 
-    def _read_baseline(self) -> None:
-        """A connection's counts carry over from its earlier transactions, until it reports them."""
-        names = [quote(self._writes.dialect.sql_name(table.id)) for table in self.scope.tables]
-        ids = ", ".join([*(f"to_regclass({name})" for name in names), *map(str, self._recent)])
-        rows = self._writes.connection.execute(
-            f"SELECT id::int8, current_setting('track_counts'), {_COUNTS.format('id')}"
-            f" FROM unnest(ARRAY[{ids}]::oid[]) id"
-        ).fetchall()
-        self._baseline = {row[0]: row[2:] for row in rows}
-        self._planned = {row[0]: t.root for row, t in zip(rows, self.scope.tables, strict=False)}
-        self._tracks_counts = all(row[1] == "on" for row in rows)
-        if self.scope.thorough and not self._tracks_counts:
-            raise Failed(untracked())
-
     def _measure(self) -> dict[TableName, Counts]:
-        locks = self._writes.run_deferred(_WRITTEN)
-        written = {id: self._since_baseline(id, counts) for id, _mode, *counts in locks}
-        exclusive = {id for id, mode, *_counts in locks if mode == "AccessExclusiveLock"}
-        if self.scope.thorough:  # a foreign table has no counts, so every lock is looked at
-            unplanned = written.keys() - self._planned.keys()
-        else:
-            unplanned = {id for id, counts in written.items() if counts} - self._planned.keys()
-        names = self._planned | self._tables_among(unplanned | exclusive, exclusive)
+        thorough, names = self.scope.thorough, dict(self._planned)
+        locks = self._writes.run_deferred(_WRITTEN.format(_STORED_NAME if thorough else "NULL"))
+        written = {id: self._since_baseline(id, counts) for id, _mode, _name, *counts in locks}
+        exclusive = {row[0] for row in locks if row[1] == "AccessExclusiveLock"}
+        unknown = set()
+        for id, _mode, name, *_counts in locks:
+            if name and TableName(*name) in self.scope.suspects:
+                names[id] = TableName(*name)
+            # A foreign table has no counts, so all that has no storage is looked at.
+            elif id not in names and (written[id] or (thorough and not name)):
+                unknown.add(id)
+        names |= self._tables_among(unknown | exclusive, exclusive)
         totals: dict[TableName, Counts] = defaultdict(Counter)
         for id, counts in written.items():
             if id in names:
-                totals[names[id]] += counts
-                self._remember(id)
+                totals[names[id]].update(counts)
+                self._writes.recent.add(id)
         return totals
 
-    def _since_baseline(self, id: int, counts: Sequence[int]) -> Counts:
+    def _since_baseline(self, id: int, counts: Sequence[int]) -> dict[Action, int]:
         before = self._baseline.get(id, (0, 0, 0))
-        return +Counter({a: n - b for a, n, b in zip(_ACTIONS, counts, before, strict=True)})
+        return {a: n - b for a, n, b in zip(_ACTIONS, counts, before, strict=True) if n > b}
 
     def _tables_among(self, ids: set[int], exclusive: set[int]) -> dict[int, TableName]:
         """Names the lasting tables among these relations, a partition by its root."""
@@ -134,12 +127,6 @@ class PostgreSQLMeter(Meter):
         with self.scope.second_connection() as other:
             found = other.connection.execute(_RELATIONS, [list(dropped)]).fetchall()
         return any(row[1] in "rp" and row[2] != "t" for row in found)
-
-    def _remember(self, id: int) -> None:
-        if id not in self._recent:
-            if len(self._recent) >= _REMEMBERED:
-                self._recent.clear()
-            self._recent[id] = None
 
     @cached_property
     def _second_begin(self) -> str:

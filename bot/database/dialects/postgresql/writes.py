@@ -11,6 +11,7 @@ from bot.database.dialects.interface.driver import Connection
 from bot.database.dialects.interface.encoding import as_json
 from bot.database.dialects.interface.writes import DialectBasics, Writes
 from bot.database.dialects.postgresql import streaming
+from bot.database.dialects.postgresql.counts import RecentTables
 from bot.database.dialects.postgresql.encoding import PostgreSQLEncoding, base_type
 from bot.database.effects import Verdict
 from bot.database.errors import Unavailable
@@ -49,17 +50,21 @@ class PostgreSQLWrites(Writes):
     locator = (Column("ctid", "tid"), Column("tableoid", "oid"))  # partitions repeat a ctid
     batch_rows = 1_000_000
 
-    def __init__(self, dialect: DialectBasics, connection: Connection, set_local: str) -> None:
+    def __init__(
+        self, dialect: DialectBasics, connection: Connection, set_local: str, recent: RecentTables
+    ) -> None:
         """`set_local` holds the SET LOCAL statements with which each transaction starts."""
         super().__init__(dialect, connection)
         self.set_local = set_local
+        self.recent = recent
         self.read_committed = False
+        self.baseline: list[Values] = []  # read for the meter in BEGIN's round trip
         self._transaction: list[str] = []
         self._snapshot = ""
 
     def begin(self, tables: Sequence[TableName], contended: bool = False) -> None:
         self.locking = True
-        names = ", ".join(map(self.dialect.sql_name, tables))
+        names = list(map(self.dialect.sql_name, tables))
         self.read_committed = contended
         level = "READ COMMITTED" if contended else "REPEATABLE READ"
         start = f"BEGIN ISOLATION LEVEL {level} READ WRITE; {self.set_local}"
@@ -67,12 +72,15 @@ class PostgreSQLWrites(Writes):
             self.connection.execute(start)
             return
         # Lock before the snapshot is taken, so that it sees the locked definitions.
+        lock, baseline = f"LOCK TABLE {', '.join(names)} IN", self.recent.baseline_query(names)
+        run = self.connection.execute
         try:
-            self.connection.execute(f"{start}; LOCK TABLE {names} IN ROW EXCLUSIVE MODE")
+            cursor = run(f"{start}; {lock} ROW EXCLUSIVE MODE; {baseline}")
         except errors.InsufficientPrivilege:  # grants on columns, or none on a cascade's table
-            self.connection.execute(f"ROLLBACK; {start}; LOCK TABLE {names} IN ACCESS SHARE MODE")
+            cursor = run(f"ROLLBACK; {start}; {lock} ACCESS SHARE MODE; {baseline}")
         except errors.UndefinedTable:  # reported later, as a drift
-            self.connection.execute(f"ROLLBACK; {start}")
+            cursor = run(f"ROLLBACK; {start}; {baseline}")
+        self.baseline = cursor.set_result(-1).fetchall() if baseline else []
 
     @contextmanager
     def rehearsing(self, seconds: float) -> Iterator[None]:
