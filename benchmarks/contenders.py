@@ -8,13 +8,12 @@ import time
 from contextlib import ExitStack
 
 from benchmarks import script
-from benchmarks.lab import ROOT, Lab
+from benchmarks.lab import Lab
 from tests.support.command import Command
 from tests.support.fake_slack import Posted
 from tests.support.serving import Deployment
 
 _PEER_SETTINGS = {
-    "PYTHONPATH": str(ROOT),
     "ENABLE_INSTRUMENTATION": "false",
     "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
 }

@@ -46,4 +46,4 @@ class Figure:
 
     def _amount(self, value: float) -> str:
         whole = abs(value) >= 100 or value == int(value)
-        return f"{value:,.{0 if whole else 1}f} {self.unit}".strip()
+        return f"{value:,.{0 if whole else 1 if abs(value) >= 10 else 2}f} {self.unit}".strip()

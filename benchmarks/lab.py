@@ -10,11 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
-from benchmarks import tables
+from benchmarks import ROOT, tables
 from bot.sample import ensure_sample
 from tests.support.databases import Database, Servers
 
-ROOT = Path(__file__).parent.parent
 ENGINE_NAMES = {"sqlite": "SQLite", "postgresql": "PostgreSQL", "mysql": "MariaDB"}
 
 _Size = TypeVar("_Size")

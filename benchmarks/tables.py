@@ -54,3 +54,21 @@ def add_tables(database: Database, count: int) -> None:
         if number % 100 == 99:
             database.run("COMMIT", "BEGIN")
     database.run("COMMIT")
+
+
+def add_triggered(database: Database) -> None:
+    """Three like tables: `plain`, `stamped` by a trigger, and `logged` by one into `history`."""
+    columns = "id INTEGER PRIMARY KEY, status VARCHAR(20) NOT NULL, updated_at TIMESTAMP NULL"
+    for name in ("plain", "stamped", "logged"):
+        database.run(f"CREATE TABLE {name} ({columns})", f"INSERT INTO {name} VALUES (1, '', NULL)")
+    database.run("CREATE TABLE history (id INTEGER, status VARCHAR(20))")
+    for event, row in (("INSERT", "NEW"), ("UPDATE", "NEW"), ("DELETE", "OLD")):
+        log = f"INSERT INTO history VALUES ({row}.id, {row}.status)"
+        database.add_trigger(f"AFTER {event}", "logged", log)
+    stamp = {
+        "sqlite": ("AFTER", "UPDATE stamped SET updated_at = CURRENT_TIMESTAMP WHERE id = NEW.id"),
+        "postgresql": ("BEFORE", "NEW.updated_at := now()"),
+        "mysql": ("BEFORE", "SET NEW.updated_at = now()"),
+    }
+    when, body = stamp[database.engine]
+    database.add_trigger(f"{when} UPDATE", "stamped", body)

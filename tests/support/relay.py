@@ -21,6 +21,7 @@ class Relay:
         self._let_commit_through = None
         self._down = False
         self._sockets = []
+        self._stopped = ()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -31,13 +32,18 @@ class Relay:
         self.cut()
 
     def stop_at_commit(self, *, committed):
-        """The next COMMIT gets no answer. The server sees it only if `committed`."""
+        """The next COMMIT gets no answer. The server sees it only if `committed`. None cancels."""
         self.at_commit.clear()
         self._let_commit_through = committed
 
     def cut(self):
         while self._sockets:
             _hang_up(self._sockets.pop())
+
+    def cut_stopped(self):
+        """Cuts only the connection that stopped at its COMMIT."""
+        for connection in self._stopped:
+            _hang_up(connection)
 
     @contextmanager
     def outage(self):
@@ -65,6 +71,7 @@ class Relay:
         for data in _received(client, then_close=server):
             if self._let_commit_through is not None and _COMMIT.search(data):
                 through, self._let_commit_through = self._let_commit_through, None
+                self._stopped = client, server
                 muted.set()
                 if not through:
                     self.at_commit.set()

@@ -1,0 +1,87 @@
+"""What measuring before COMMIT adds to a one-row apply"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import partial
+from statistics import median
+from unittest.mock import patch
+
+from benchmarks import in_process, tables
+from benchmarks.figures import Figure
+from benchmarks.lab import ENGINE_NAMES, Lab
+from benchmarks.meters import wall_ms
+from bot.database.changes.apply.execute import PlanExecution
+from bot.database.dialects.postgresql.counts import RecentTables
+from bot.database.dialects.postgresql.writes import PostgreSQLWrites
+from tests.support.approvals import Process
+
+ALLOWED = 1.1
+TRIGGERS = {"plain": "no trigger", "stamped": "stamp trigger", "logged": "history trigger"}
+STATEMENTS = (  # together they leave the table as they found it
+    "INSERT INTO {} (id, status) VALUES (9, 'Pending')",
+    "UPDATE {} SET status = 'Paid' WHERE id = 9",
+    "DELETE FROM {} WHERE id = 9",
+)
+
+Timer = Callable[[Process, str], float]
+
+
+def measure(lab: Lab) -> Iterator[Figure]:
+    for engine in lab.engines:
+        with lab.servers.fresh(engine) as database:
+            tables.add_triggered(database)
+            yield from _compare(lab, engine, database.url, 4)
+            tables.add_tables(database, (count := lab.size(2000, 100)) - 4)
+            yield from _compare(lab, engine, database.url, count)
+
+
+def _compare(lab: Lab, engine: str, url: str, count: int) -> Iterator[Figure]:
+    with in_process.start(url, lab.folder()) as ours, in_process.start(url, lab.folder()) as bare:
+        for how, timer in (("`Gate.apply`", _apply), ("approval to applied", _approve)):
+            for table, trigger in TRIGGERS.items():
+                costs = _costs(partial(_round, timer, table), ours, bare, lab.size(60, 10))
+                what = f"{ENGINE_NAMES[engine]}, {count:,} tables, {trigger}: {how}"
+                yield Figure(what, costs[0], "ms", costs[1], "unmeasured", at_most=ALLOWED)
+
+
+def _costs(
+    round_: Callable[[Process], list[float]], ours: Process, bare: Process, times: int
+) -> list[float]:
+    """For each side, the mean of the three statements' medians. The sides take turns to start."""
+    rounds: dict[Process, list[list[float]]] = {ours: [], bare: []}
+    for number in range(times + 1):
+        for process in (ours, bare) if number % 2 else (bare, ours):
+            with nullcontext() if process is ours else _unmeasured():
+                rounds[process].append(round_(process))
+    return [
+        sum(map(median, zip(*each[1:], strict=True))) / len(STATEMENTS) for each in rounds.values()
+    ]
+
+
+def _round(timer: Timer, table: str, process: Process) -> list[float]:
+    return [timer(process, sql.format(table)) for sql in STATEMENTS]
+
+
+def _apply(process: Process, sql: str) -> float:
+    return wall_ms(process.gate.apply, process.gate.preview([sql]).plan, lambda _receipt: True)
+
+
+def _approve(process: Process, sql: str) -> float:
+    return wall_ms(in_process.approve, process, process.propose(in_process.request(), sql))
+
+
+@contextmanager
+def _unmeasured() -> Iterator[None]:
+    """Leaves out the meter, its baseline, and the walk through the triggers that prepares it."""
+
+    def start(execution: PlanExecution) -> None:
+        # PostgreSQL's meter also fetches the transaction's id, which any apply needs.
+        if isinstance(writes := execution.workspace.writes, PostgreSQLWrites):
+            transaction = writes.before_commit
+            writes.before_commit = lambda: writes.run_deferred("SELECT") and transaction()
+
+    with (
+        patch.object(PlanExecution, "_start_measuring", start),
+        patch.object(RecentTables, "baseline_query", lambda *_: ""),
+    ):
+        yield

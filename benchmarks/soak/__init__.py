@@ -1,0 +1,1 @@
+"""Exactly once, while processes are killed, answers are lost and an application writes."""
