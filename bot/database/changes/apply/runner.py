@@ -43,7 +43,7 @@ class PlanRunner:
         self._dialect = connections.dialect
         self._catalog = catalog
         self._vetter = vetter
-        self._retrying = threading.Lock()
+        self._turn = threading.Lock()
         self._rehearsing = threading.Lock()
         self._rehearsal_seconds = connections.limits.statement_timeout * _REHEARSAL_SHARE
 
@@ -80,7 +80,8 @@ class PlanRunner:
         while True:
             try:
                 # Changes that collided go one at a time, or they would only collide again.
-                with self._retrying if conflicts else nullcontext():
+                # So do those of a single writer, or they would use up each other's lock timeout.
+                with self._turn if conflicts or self._dialect.has_one_writer else nullcontext():
                     options = Options(rehearsal, thorough, self._second_connection)
                     return self._run_once(plan, end, options, conflicts)
             except MeasureAgain:

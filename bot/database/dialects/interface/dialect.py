@@ -106,6 +106,7 @@ class Dialect(ABC):
     short_insert_rows: ClassVar[bool] = False  # a row may leave out the last columns
     measures: ClassVar[bool] = False  # it has a `meter`
     has_storage_engines: ClassVar[bool] = False  # an unknown table may be unable to roll back
+    has_one_writer: ClassVar[bool] = False  # a write transaction locks out all others
     parent_collation_decides: ClassVar[bool] = False  # foreign keys use the parent's collation
     ctes_ignore_case = True  # `configure` finds out, where it depends on the server
     inspector: Inspector

@@ -61,6 +61,7 @@ class SQLite(Dialect):
     )
     lexicon = LEXICON
     measures = True
+    has_one_writer = True
     error = sqlite3.Error
     pseudo_columns = frozenset(["rowid", "oid", "_rowid_"])
     implicit_recursion = True

@@ -10,6 +10,7 @@ import pytest
 
 from bot.database.changes.apply.statements import StatementExecution
 from bot.database.changes.formats import load_images
+from bot.database.config import Limits
 from bot.database.errors import Drifted
 from tests.support.writing import apply, rehearsed, undo
 
@@ -166,3 +167,18 @@ def test_a_racing_writers_row_stays_out_of_a_retried_change(sales, before_each_w
     assert sales.rows("SELECT id FROM sales WHERE id > 2 AND amount = 0") == []
     assert (3, 300) in sales.rows("SELECT id, amount FROM sales")
     assert_total_is_right(sales)
+
+
+def test_our_own_changes_do_not_use_up_each_others_lock_timeout(database):
+    database.run("CREATE TABLE notes (id int PRIMARY KEY, n int)")
+    database.run("INSERT INTO notes VALUES (0, 0), (1, 0), (2, 0), (3, 0)")
+    gate = database.gate(limits=Limits(lock_timeout=0.05))
+    plans = [gate.preview([f"UPDATE notes SET n = 1 WHERE id = {n}"]).plan for n in range(4)]
+
+    def slow_save(_receipt):
+        time.sleep(0.1)
+        return True
+
+    with ThreadPoolExecutor(4) as workers:
+        list(workers.map(lambda plan: gate.apply(plan, slow_save), plans))
+    assert database.rows("SELECT n FROM notes") == [(1,)] * 4
