@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from statistics import median
+from statistics import quantiles
 from unittest.mock import patch
 
 from benchmarks import in_process, tables
@@ -47,15 +47,21 @@ def _compare(lab: Lab, engine: str, url: str, count: int) -> Iterator[Figure]:
 def _costs(
     round_: Callable[[Process], list[float]], ours: Process, bare: Process, times: int
 ) -> list[float]:
-    """For each side, the mean of the three statements' medians. The sides take turns to start."""
+    """For each side, the mean over the three statements. The sides take turns to start."""
     rounds: dict[Process, list[list[float]]] = {ours: [], bare: []}
     for number in range(times + 1):
         for process in (ours, bare) if number % 2 else (bare, ours):
             with nullcontext() if process is ours else _unmeasured():
                 rounds[process].append(round_(process))
     return [
-        sum(map(median, zip(*each[1:], strict=True))) / len(STATEMENTS) for each in rounds.values()
+        sum(map(_undisturbed, zip(*each[1:], strict=True))) / len(STATEMENTS)
+        for each in rounds.values()
     ]
+
+
+def _undisturbed(times: tuple[float, ...]) -> float:
+    """The first decile. On a loaded machine, a median varies by more than the meter costs."""
+    return quantiles(times, n=10)[0]
 
 
 def _round(timer: Timer, table: str, process: Process) -> list[float]:

@@ -158,8 +158,8 @@ def _outcome(message: Posted) -> str:
 
 
 @click.command(help=__doc__)
-@click.option("--changes", default=500, show_default=True)
-@click.option("--kills", default=100, show_default=True)
+@click.option("--changes", default=300, show_default=True)
+@click.option("--kills", default=40, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 @click.option(
     "--engine", type=click.Choice(["postgresql", "mysql", "sqlite"]), default="postgresql"

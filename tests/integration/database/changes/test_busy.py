@@ -139,14 +139,15 @@ def test_a_racing_writers_row_stays_out_of_a_retried_change(sales, before_each_w
     """The first try loses to a writer of the total. The race comes within the second, if any."""
     gate, racing = sales.gate(), []
     plan = rehearsed(gate, gate.preview([sql])).plan
+    locks_reads = sales.engine != "postgresql"  # and so keeps the racer waiting
     turns = iter([[f"INSERT INTO sales VALUES ({FIRST_RACING_ID}, 1, 'paid')"], race])
     with ThreadPoolExecutor(1) as racer:
 
         def take_turn():
             racing.append(racer.submit(sales.run, *next(turns, ())))
-            wait(racing, timeout=0.2)  # an engine that locks what was read keeps the racer waiting
+            wait(racing, timeout=0.2 if locks_reads else 30)
 
-        if sales.engine != "postgresql":
+        if locks_reads:
             next(turns)
         before_each_write(take_turn)
         receipt = None
@@ -155,7 +156,7 @@ def test_a_racing_writers_row_stays_out_of_a_retried_change(sales, before_each_w
         for turn in racing:
             turn.result()
     assert next(turns, None) is None
-    assert (receipt is None) == (sales.engine == "postgresql")
+    assert (receipt is not None) == locks_reads
     if receipt:
         ((image,),) = load_images(receipt.images).steps
         assert (numbers(image.before, "id"), numbers(image.before, "amount")) == (
