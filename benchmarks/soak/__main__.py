@@ -94,8 +94,11 @@ class Soak:
         return bool(found)
 
     def lose_commits(self, relay: Relay, stop: threading.Event) -> None:
-        """Every few seconds, cuts a write connection just before or just after a COMMIT."""
-        while not stop.wait(self.random.uniform(0, 6)):
+        """Now and then, cuts a write connection just before or just after a COMMIT.
+
+        One that ends unknown holds up all changes for 3 s, so the pauses must be longer than that.
+        """
+        while not stop.wait(self.random.uniform(5, 10)):
             committed = self.random.random() < 0.5
             relay.stop_at_commit(committed=committed)
             if relay.at_commit.wait(5):
@@ -141,7 +144,8 @@ class Soak:
             faults = (
                 ran > 1,
                 lines[-1:] not in (["✅"], ["❓"]),
-                cards[:1] != lines[-1:] or any(ran not in _RUNS.get(i, ()) for i in lines),
+                cards[:1] != (lines[-1:] or [""])
+                or any(ran not in _RUNS.get(i, ()) for i in lines),
                 len(cards) > 1,
                 len(lines) > len(set(lines)),
             )

@@ -22,6 +22,7 @@ class Relay:
         self._down = False
         self._sockets = []
         self._stopped = ()
+        self._claiming = threading.Lock()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -69,8 +70,7 @@ class Relay:
 
     def _to_server(self, client, server, muted):
         for data in _received(client, then_close=server):
-            if self._let_commit_through is not None and _COMMIT.search(data):
-                through, self._let_commit_through = self._let_commit_through, None
+            if (through := self._claim_commit(data)) is not None:
                 self._stopped = client, server
                 muted.set()
                 if not through:
@@ -78,6 +78,14 @@ class Relay:
                     continue
             with suppress(OSError):
                 server.sendall(data)
+
+    def _claim_commit(self, data):
+        """Of two connections that commit at once, only one is stopped."""
+        with self._claiming:
+            if self._let_commit_through is None or not _COMMIT.search(data):
+                return None
+            through, self._let_commit_through = self._let_commit_through, None
+            return through
 
     def _to_client(self, client, server, muted):
         for data in _received(server, then_close=client):
