@@ -1,7 +1,7 @@
 """Row streams and errors, in terms that every driver shares."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -15,6 +15,7 @@ Connection = Any  # DB-API: the drivers share no base class
 Batch = Sequence[Sequence[Any]]
 
 BATCH_ROWS, BATCH_BYTES = 2_000, 2_000_000
+_SHORTEST_MESSAGE = 4  # a shorter text in a trigger could match the start of a value by chance
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class FaultKind(Enum):
     TIMEOUT = auto()
     LOCKED = auto()  # waited too long for a lock
     CONFLICT = auto()  # deadlock or serialization failure: worth another try
+    FILTERED = auto()  # row security would hide rows, after `forbid_filtering`
     REJECTED = auto()
 
 
@@ -70,8 +72,27 @@ class Fault:
 
 
 def without_quoted(message: str) -> str:
-    """Masks a message from its first quote or colon to its end.
+    """Masks a message from its first quote, colon or number to its end.
 
     The closing quote cannot be trusted: a value may hold quotes, or be cut short.
     """
-    return re.sub(r"""(?s)(['"«„“]|: ).*""", lambda cut: (": " * (cut[1] == ": ")) + MASK, message)
+    return re.sub(r"""(?s)(?:['"«„“]|(?<=: )|(?<= )-?\d).*""", MASK, message)
+
+
+def as_written(message: str, sources: Iterable[str]) -> str | None:
+    """Returns a message that a trigger raised, in the words of its source and without values."""
+    texts = (
+        text.replace(quote * 2, quote)
+        for source in sources
+        for quote, text in re.findall(r"""(?s)(?=(['"])((?:(?!\1).|\1\1)*+)\1)""", source)
+    )
+    templates: list[list[str]] = [re.split(r"%(?:[sIL]\b)?", text) for text in texts]
+    found = [
+        parts
+        for parts in templates
+        if message.startswith(parts[0]) and all(part in message for part in parts)
+    ]
+    parts = max(found, key=lambda parts: sum(map(len, parts)), default=[])
+    if sum(map(len, parts)) < _SHORTEST_MESSAGE:
+        return None
+    return MASK.join(parts if len(parts) > 1 or parts == [message] else [*parts, ""])
