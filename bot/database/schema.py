@@ -89,6 +89,7 @@ class Trigger:
     source: str | None = field(default=None, compare=False)
     columns: Names = field(default=(), compare=False)  # those of UPDATE OF
     before_row: bool = field(default=False, compare=False)  # its result can skip the row
+    per_statement: bool = field(default=False, compare=False)  # it fires even for no rows
     instead: bool = field(default=False, compare=False)  # a rewrite rule or INSTEAD OF trigger
     untrusted: bool = field(
         default=False, compare=False
@@ -117,6 +118,7 @@ class Table:
     row_security: bool = False
     filtered: bool = False  # its row security applies to this login
     transactional: bool = True  # False for MyISAM and the like
+    virtual: bool = False  # SQLite's; one that repeats another table's content has a `view` too
     replaces_on_conflict: bool = False  # SQLite's ON CONFLICT REPLACE
     ancestors: tuple[TableName, ...] = ()  # by partitioning or inheritance, nearest first
     inheritors: tuple[TableName, ...] = ()  # descendants that are tables in their own right
@@ -187,9 +189,16 @@ def holds_text(column: Column) -> bool:
     return bool(_TEXT.search(column.base_type or column.type))
 
 
-def foreign_key_actions(table: Table, action: Action) -> Iterator[tuple[TableName, Action]]:
-    """Yields each child table that the action may cascade to, with what happens to its rows."""
+def foreign_key_actions(
+    table: Table, action: Action, assigned: Names | None = None
+) -> Iterator[tuple[TableName, Action]]:
+    """Yields each child table that the action may cascade to, with what happens to its rows.
+
+    For an update, `assigned` narrows them down.
+    """
     for key in (*table.referenced_by, *table.partitions_referenced_by):
+        if action is Action.UPDATE and assigned and set(assigned).isdisjoint(key.parent_columns):
+            continue
         rule = key.on_delete if action is Action.DELETE else key.on_update
         if action is not Action.INSERT and rule in WRITING_RULES:
             yield key.child, action if rule == "CASCADE" else Action.UPDATE

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
+from bot.database.changes.delta import Delta
 from bot.database.changes.triggers.source import (
     Behaviour,
     Write,
@@ -12,7 +14,16 @@ from bot.database.changes.triggers.source import (
 )
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.effects import Action
-from bot.database.schema import Column, Names, Table, Trigger, key_of, triggers_on, unique_keys
+from bot.database.schema import (
+    Column,
+    Names,
+    Table,
+    Trigger,
+    columns_of,
+    key_of,
+    triggers_on,
+    unique_keys,
+)
 
 _STAMP_NAME = re.compile(
     "(last|date)?_?(updated?|modified|modify|changed|edited|touched)_?(at|on|date|time|ts)?", re.I
@@ -73,6 +84,41 @@ def stamps(dialect: Dialect, table: Table) -> Names:
             or (has_triggers and _is_named_like_a_stamp(column))
         )
     )
+
+
+def with_stamps_open(dialect: Dialect, table: Table, delta: Delta) -> Delta:
+    """Leaves open the values of new rows that a trigger sets from the clock.
+
+    Other than in an update stamp, a value that was given is still shown and compared.
+    """
+    if delta.action is not Action.INSERT or not table.triggers:
+        return delta
+    kept = stamps(dialect, table)
+    names = tuple(
+        name
+        for name, sql in set_by_triggers(dialect, table, delta.action).items()
+        if reads_clock(sql)
+        and name in delta.after.columns
+        and name not in key_of(table)
+        and (name in kept or set(delta.after.pick((name,))) == {(None,)})
+    )
+    return replace(delta, trigger_owned=names, observed=delta.after) if names else delta
+
+
+def unforeseen_columns(dialect: Dialect, table: Table, image: Delta) -> Names:
+    """Returns the columns that changed in an update's rows, though no definition says they may."""
+    if image.action is not Action.UPDATE:
+        return ()
+    changed = [
+        column.name
+        for column in columns_of(table, image.after.columns)
+        if not (column.generated or column.name in image.assigned)
+        and image.before.pick((column.name,)) != image.after.pick((column.name,))
+    ]
+    if not changed:
+        return ()
+    foreseen = {*stamps(dialect, table), *set_by_triggers(dialect, table, Action.UPDATE)}
+    return tuple(name for name in changed if name not in foreseen)
 
 
 def _is_named_like_a_stamp(column: Column) -> bool:

@@ -1,6 +1,6 @@
 """Follows the rows that an undo restores, to set back what triggers overwrite on the way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,22 +23,31 @@ class _Row:
 
 
 class OwnRows:
-    """Build it once every step has run. `steps` are each step's forecast and images."""
+    """Build it once every step has run. `steps` are each step's forecast and images.
+
+    `foreseen` are the forecasts from before the first write, which no trigger has touched.
+    """
 
     def __init__(
-        self, workspace: Workspace, steps: Sequence[tuple[Sequence[Delta], Sequence[Delta]]]
+        self,
+        workspace: Workspace,
+        steps: Sequence[tuple[Sequence[Delta], Sequence[Delta]]],
+        foreseen: Sequence[Delta],
     ) -> None:
         self._workspace = workspace
         self._rows: dict[TableName, dict[object, _Row]] = {}
         for deltas, images in steps:
             for delta, image in zip(deltas, images, strict=True):
                 self._follow(workspace.table(delta.table), delta, image.with_whole_rows())
+        for delta in reversed(foreseen):
+            self._keep_other_columns(workspace.table(delta.table), delta)
         self._read()
 
-    def repairs(self) -> Iterator[Delta]:
+    def repairs(self, given_up: Mapping[TableName, Names]) -> Iterator[Delta]:
         """Yields the updates that would restore what differs, children before their parents.
 
         A child's trigger may write its parent, as an order's line does the order's total.
+        `given_up` holds the columns that an earlier repair could not restore.
         """
         for name in reversed(list(self._rows)):
             table = self._workspace.table(name)
@@ -47,7 +56,9 @@ class OwnRows:
             wrong = [
                 row
                 for row in self._rows[name].values()
-                if set(self._differing(table, row)) - (set() if row.inserted else futile)
+                if set(self._differing(table, row)).difference(
+                    given_up.get(name, ()), () if row.inserted else futile
+                )
             ]
             if wrong:
                 yield self._repair(table, wrong)
@@ -85,6 +96,16 @@ class OwnRows:
             inserted = delta.action is Action.INSERT or bool(old and old.inserted)
             identity = after.pick(key)[place] if key else object()
             rows[identity] = _Row(after.rows[place], values, inserted, after.rows[place])
+
+    def _keep_other_columns(self, table: Table, delta: Delta) -> None:
+        """Wants the columns that an update does not write to stay as they were."""
+        if delta.action is not Action.UPDATE or not key_of(table):
+            return
+        writable = filter(self._workspace.writes.is_writable, table.columns)
+        names = tuple(column.name for column in writable if delta.knows((column.name,)))
+        for key, values in zip(delta.result(key_of(table)), delta.result(names), strict=True):
+            if row := self._rows.get(table.id, {}).get(key):
+                row.wanted = dict(zip(names, values, strict=True)) | row.wanted
 
     def _read(self) -> None:
         for name, rows in self._rows.items():

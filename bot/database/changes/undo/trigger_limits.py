@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bot.database.changes.delta import Delta
-from bot.database.changes.triggers.own_row import fired_by, stamps, varying_columns
-from bot.database.changes.triggers.reach import Reach
+from bot.database.changes.delta import Delta, SideEffect
+from bot.database.changes.triggers.own_row import fired_by, set_by_triggers, stamps, varying_columns
+from bot.database.changes.triggers.reach import Reach, reach_of
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action
 from bot.database.schema import WRITING_RULES, ForeignKey, Names, Table
@@ -35,6 +35,49 @@ def trigger_limits(workspace: Workspace, deltas: Sequence[Delta], reach: Reach) 
             yield overwritten_warning(table, columns)
         if undo.action is Action.DELETE and any(blocking_keys(table, reach)):
             yield blocked_warning(table)
+    undo_reach = reach_of(workspace, reversed_actions(deltas))
+    for table in (workspace.table(delta.table) for delta in deltas):
+        if any(Action.DELETE in each.writes.get(table.root, ()) for each in (reach, undo_reach)):
+            yield _("Triggers may delete rows of {table} too, which can make an undo fail.").format(
+                table=table.label
+            )
+
+
+def derived_column_notes(workspace: Workspace, deltas: Sequence[Delta]) -> Iterator[str]:
+    """Yields a note on columns that an update trigger computes from the rest of their row.
+
+    They come back as they were, unless the row is older than the trigger or has bypassed it.
+    """
+    dialect = workspace.dialect
+    for undo in reversed_actions(deltas):
+        table = workspace.table(undo.table)
+        overwritten = set_by_triggers(dialect, table, undo.action, undo.assigned or None)
+        if undo.action is Action.DELETE or not overwritten:
+            continue
+        varying = (*stamps(dialect, table), *varying_columns(dialect, table, Action.UPDATE))
+        derived = [n for n in set_by_triggers(dialect, table, Action.UPDATE) if n not in varying]
+        if derived:
+            yield _(
+                "A trigger computes {columns} in {table}, so an undo gives the computed value, "
+                "even where another is stored now."
+            ).format(columns=", ".join(derived), table=table.label)
+
+
+def staying_notes(
+    workspace: Workspace, deltas: Sequence[Delta], effects: Sequence[SideEffect]
+) -> Iterator[str]:
+    """Yields a note if the rows that triggers update or delete may not be put back."""
+    actions = {effect.action for effect in effects}
+    if actions <= {Action.INSERT}:
+        return
+    if Action.INSERT in actions:
+        yield _("An undo will leave what the triggers did, since they also insert rows.")
+        return
+    by_triggers = [effect.rows for effect in effects if effect.rows and not effect.hidden]
+    yield from derived_column_notes(workspace, by_triggers)
+    undo = reversed_actions([*deltas, *by_triggers])
+    if any(Action.INSERT in each for each in reach_of(workspace, undo).writes.values()):
+        yield _("An undo may leave what the triggers did, since its own triggers insert rows.")
 
 
 def unrestorable(workspace: Workspace, table: Table) -> Names:
