@@ -176,7 +176,7 @@ def test_without_track_counts_only_triggers_are_refused(orders):
 
 def test_a_hidden_table_is_another_table(orders):
     orders.run(
-        "CREATE TABLE vault (id int PRIMARY KEY, n int)", "INSERT INTO vault VALUES (1, 4710)"
+        "CREATE TABLE vault (id int PRIMARY KEY, n int)", "INSERT INTO vault VALUES (1, 471047104)"
     )
     add_trigger(orders, "keep", AFTER_UPDATE, "UPDATE vault SET n = n + 1")
     add_trigger(orders, "vault_next", "AFTER UPDATE ON vault", "DELETE FROM log")
@@ -189,8 +189,8 @@ def test_a_hidden_table_is_another_table(orders):
     undoing = rehearsed(gate, gate.preview_undo(receipt.images))
     assert ("another table", "update", "stays") in side_effects(undoing.summary)
     shown = repr([first.summary, second.summary, receipt.side_effects, undoing.summary])
-    assert "vault" not in shown and "471" not in shown
-    assert b"4711" not in second.plan + receipt.images
+    assert "vault" not in shown and "4710471" not in shown
+    assert b"471047105" not in second.plan + receipt.images
 
 
 @pytest.mark.engines("postgresql")
