@@ -21,6 +21,8 @@ class Relay:
         self._let_commit_through = None
         self._down = False
         self._sockets = []
+        self._stopped = ()
+        self._claiming = threading.Lock()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self):
@@ -31,13 +33,18 @@ class Relay:
         self.cut()
 
     def stop_at_commit(self, *, committed):
-        """The next COMMIT gets no answer. The server sees it only if `committed`."""
+        """The next COMMIT gets no answer. The server sees it only if `committed`. None cancels."""
         self.at_commit.clear()
         self._let_commit_through = committed
 
     def cut(self):
         while self._sockets:
             _hang_up(self._sockets.pop())
+
+    def cut_stopped(self):
+        """Cuts only the connection that stopped at its COMMIT."""
+        for connection in self._stopped:
+            _hang_up(connection)
 
     @contextmanager
     def outage(self):
@@ -63,14 +70,22 @@ class Relay:
 
     def _to_server(self, client, server, muted):
         for data in _received(client, then_close=server):
-            if self._let_commit_through is not None and _COMMIT.search(data):
-                through, self._let_commit_through = self._let_commit_through, None
+            if (through := self._claim_commit(data)) is not None:
+                self._stopped = client, server
                 muted.set()
                 if not through:
                     self.at_commit.set()
                     continue
             with suppress(OSError):
                 server.sendall(data)
+
+    def _claim_commit(self, data):
+        """Of two connections that commit at once, only one is stopped."""
+        with self._claiming:
+            if self._let_commit_through is None or not _COMMIT.search(data):
+                return None
+            through, self._let_commit_through = self._let_commit_through, None
+            return through
 
     def _to_client(self, client, server, muted):
         for data in _received(server, then_close=client):

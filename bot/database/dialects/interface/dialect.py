@@ -3,7 +3,7 @@
 import time
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -53,8 +53,13 @@ class Inspector(ABC):
     def stamp(self, connection: Connection) -> object:
         """Returns a cheap value that changes when the schema does."""
 
-    def table_stamp(self, connection: Connection, name: TableName) -> object | None:
-        """Returns a stamp for one table, or None if `stamp` covers every table's definition."""
+    def table_stamp(
+        self, connection: Connection, name: TableName, whole: Callable[[], Any]
+    ) -> object | None:
+        """Returns a stamp for one table, or None if `stamp` covers every table's definition.
+
+        `whole` returns this transaction's `stamp`.
+        """
         return None
 
     def doubt(self) -> None:  # noqa: B027
@@ -102,6 +107,7 @@ class Dialect(ABC):
     short_insert_rows: ClassVar[bool] = False  # a row may leave out the last columns
     measures: ClassVar[bool] = False  # it has a `meter`
     has_storage_engines: ClassVar[bool] = False  # an unknown table may be unable to roll back
+    has_one_writer: ClassVar[bool] = False  # a write transaction locks out all others
     parent_collation_decides: ClassVar[bool] = False  # foreign keys use the parent's collation
     ctes_ignore_case = True  # `configure` finds out, where it depends on the server
     inspector: Inspector
