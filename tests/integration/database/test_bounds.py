@@ -12,7 +12,7 @@ from bot.database.config import Limits
 from bot.database.errors import Drifted, Failed, Refused, TooLarge, Unavailable
 from bot.database.pool import Connections
 from tests.support.waiting import wait_until
-from tests.support.writing import apply, round_trip, undo
+from tests.support.writing import apply, rehearsed, round_trip, undo
 
 # One call that compares 4 MB at each of 4 million places.
 SLOW_CALL = "instr(printf('%.*c', 8000000, 'a'), printf('%.*c', 4000000, 'a') || 'b')"
@@ -152,14 +152,15 @@ def test_a_long_read_gives_way_to_a_writer(shop):
 
 @pytest.mark.engines("sqlite", "mysql")
 def test_a_slow_write_ends_on_the_server_and_is_not_retried(shop):
-    body = f"SELECT {SLOW_CALL};" if shop.engine == "sqlite" else "SET NEW.amount = 1 + sleep(60);"
+    body = f"SELECT {SLOW_CALL};" if shop.engine == "sqlite" else "SET NEW.amount = 1 + sleep(1.5);"
     shop.run(f"CREATE TRIGGER slow BEFORE UPDATE ON orders FOR EACH ROW BEGIN {body} END")
     gate, before = shop.gate(limits=Limits(statement_timeout=0.6)), shop.snapshot()
     preview = gate.preview(["UPDATE orders SET amount = 1 WHERE id = 1002"])
     with pytest.raises(Refused, match=r"timed out after 0\.2 s"):
         gate.rehearse(preview.plan)
+    approved = rehearsed(shop.gate(), preview)  # under the default timeout
     with pytest.raises(Failed, match=r"timed out after 0\.6 s"):
-        gate.apply(preview.plan, lambda _receipt: True)
+        gate.apply(approved.plan, lambda _receipt: True)
     assert shop.snapshot() == before
     shop.run("DROP TRIGGER slow")  # waits for any lock that is left
 
