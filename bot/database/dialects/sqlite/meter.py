@@ -53,8 +53,9 @@ class SQLiteMeter(Meter):
         self._unwatchable: dict[str, set[Action]] = defaultdict(set)  # virtual tables
         # A row that REPLACE deletes fires no trigger and is not counted, so these are compared.
         self._copies = {table.id: self._copy(table) for table in scope.replaced}
-        self._connection.create_function("og_row", -1, self._record if scope.thorough else _ignore)
         if scope.thorough:
+            # Only now, as it discards prepared statements. Else TEMP triggers call an old meter.
+            self._connection.create_function("og_row", -1, self._record)
             self._prefix = f"og_{self._value('PRAGMA schema_version')}_"
             self._utf8 = self._value("PRAGMA encoding") == "UTF-8"
             self._existing = self._drop_outdated_triggers()
@@ -195,7 +196,3 @@ def _without_passing_versions(table: Table, removed: list[Values], added: list[V
             removed.remove(row)
             added.remove(passing)
     return Versions(removed, added)
-
-
-def _ignore(*_values: object) -> None:
-    """Takes the calls of TEMP triggers that an earlier transaction left on the connection."""
