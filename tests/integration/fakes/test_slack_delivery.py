@@ -115,7 +115,7 @@ def test_a_whole_exchange(slack, bot, heard):
     assert ask.received_at < shown.received_at
 
     slack.click(shown, "approve")
-    assert slack.wait_for_ephemeral(DBA).plain == "Not change 42"
+    assert slack.wait_for_ephemeral(DBA).plain == f"Not change {shown.buttons['approve']['value']}"
 
     slack.click(shown, "reject")
     modal = slack.wait_for_modal(DBA)
