@@ -5,14 +5,20 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 
 def cpu_ms(pid: int) -> float:
-    """User and system time of all its threads. The clock's id is what clock_getcpuclockid gives."""
-    return time.clock_gettime(~pid << 3 | 2) * 1000
+    """User and system time of a process and its live children, which hold SQLite's connections."""
+    children = []
+    for thread in Path(f"/proc/{pid}/task").iterdir():
+        with suppress(OSError):  # the thread has just ended
+            children += map(int, (thread / "children").read_text().split())
+    # The clock's id is what clock_getcpuclockid gives.
+    return sum(time.clock_gettime(~each << 3 | 2) for each in (pid, *children)) * 1000
 
 
 def memory_mb(pid: int | str = "self", field: str = "VmRSS") -> float:

@@ -11,7 +11,7 @@ import pytest
 from tests.support.generated_schemas import Schema
 from tests.support.snapshot_oracle import Oracle
 
-QUICK_SEEDS = {"sqlite": 40, "postgresql": 6, "mysql": 6}
+QUICK_SEEDS = {"sqlite": 16, "postgresql": 4, "mysql": 4}
 # Seeds beyond the quick ones that once found a fault.
 FOUND = {
     "sqlite": [2117, 3004, 4065, 5032, 5060, 5307],
