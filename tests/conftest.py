@@ -15,12 +15,21 @@ import pytest
 from tests.support.databases import ENGINES, Database, NotInstalled, Servers
 
 ACCEPTANCE = Path(__file__).parent / "acceptance"
+SLOW_FILES = {
+    "test_bounds",
+    "test_busy",
+    "test_forecast_cases",
+    "test_generated_schemas",
+    "test_jobs",
+    "test_slack_delivery",
+}
 
 
 def pytest_itemcollected(item):
-    """A test is quick unless it needs a database server or starts the command."""
+    """A test is quick unless it needs a database server, starts the command or is listed."""
     engine = item.callspec.params.get("engine_name") if hasattr(item, "callspec") else None
-    if engine in (None, "sqlite") and not item.path.is_relative_to(ACCEPTANCE):
+    slow = item.path.is_relative_to(ACCEPTANCE) or item.path.stem in SLOW_FILES
+    if engine in (None, "sqlite") and not slow:
         item.add_marker("quick")
 
 
