@@ -150,6 +150,9 @@ class Change:
         life = self.expires_at - self.created_at
         return self.expires_at - min(life / 2, timedelta(hours=4))
 
+    def has_approval_of(self, person: Person) -> bool:
+        return any(approval.person.id == person.id for approval in self.approvals)
+
     @property
     def approvals_missing(self) -> int:
         return max(self.requirement.approvals - len(self.approvals), 0)

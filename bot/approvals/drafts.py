@@ -52,7 +52,6 @@ class Drafts:
             return self._draft(request, self._gate.preview(statements, action), preceding)
 
     def of_undo(self, request: Request, change_id: int, images: bytes) -> Draft:
-        self._policy.latest()
         with self._gate.share_of(request.person.id):
             preview = self._gate.preview_undo(images)
         return self._draft(request, preview).with_fields(undoes=change_id)

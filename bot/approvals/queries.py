@@ -78,7 +78,7 @@ class ChangeQueries:
             for change in self._in_state(State.PENDING)
             if self._may_decide(change, person)
             and (change.requirement.self_approval or person.id not in change.authors)
-            and all(approval.person.id != person.id for approval in change.approvals)
+            and not change.has_approval_of(person)
         )
         return [*islice(unknown, limit), *islice(pending, limit)][:limit]
 

@@ -24,10 +24,9 @@ def count_approval(
     transaction: ChangeTransaction,
     change: Change,
     approval: Approval,
-    repeated: bool,
 ) -> Change:
-    """`repeated` says that the person has approved it before."""
     person = approval.person
+    repeated = change.has_approval_of(person)
     row = transaction.tables.changes.get(change.id)
     if not (row and row.shown):
         raise Denied(_("The card of change {id} has not been shown.").format(id=change.id))

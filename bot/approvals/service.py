@@ -110,11 +110,10 @@ class ChangeService:
             transaction,
             change,
         ):
-            repeated = any(given.person.id == person.id for given in change.approvals)
-            if change.state is State.PENDING or not repeated:
+            if change.state is State.PENDING or not change.has_approval_of(person):
                 self._policy.check_may("approve", change, person)
                 change = without_approvals(transaction, change, lapsed)
-                change = count_approval(self._policy, transaction, change, approval, repeated)
+                change = count_approval(self._policy, transaction, change, approval)
         return change
 
     def reject(

@@ -38,13 +38,16 @@ def preview_of(workspace: Workspace, plan: Plan) -> Preview:
     reach = reach_of(workspace, plan.deltas, tables)
     plan = replace(plan, side_effects=[_marked(workspace, e) for e in plan.side_effects or ()])
     undo = reversed_actions(plan.deltas)
-    undo_is_uncertain = reach_of(workspace, undo).unforeseeable or uncertain_parents(
-        workspace, undo
-    )
+    undo_reach = reach_of(workspace, undo)
+    undo_is_uncertain = undo_reach.unforeseeable or uncertain_parents(workspace, undo)
     found = list(obstacles(workspace, plan.deltas))
     by_triggers = side_effect_deltas(workspace, plan.side_effects or ())
     unseen = unseen_cascades(workspace, [*plan.deltas, *by_triggers])
-    warnings = [*_warnings(workspace, plan, reach), *unseen, *(each.text for each in found)]
+    warnings = [
+        *_warnings(workspace, plan, reach, undo_reach),
+        *unseen,
+        *(each.text for each in found),
+    ]
     summary = Summary(
         tuple(step.sql for step in plan.steps),
         effects_of(workspace, plan),
@@ -107,7 +110,7 @@ def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
         yield from staying_notes(workspace, plan.deltas, plan.side_effects or ())
 
 
-def _warnings(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
+def _warnings(workspace: Workspace, plan: Plan, reach: Reach, undo_reach: Reach) -> Iterator[str]:
     if not workspace.dialect.measures:
         for table, trigger in reach.fired:
             yield _(
@@ -125,19 +128,19 @@ def _warnings(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
             "Applying the change will hold locks for at least as long."
         ).format(seconds=plan.seconds)
     if plan.undo:
-        yield from _undo_warnings(workspace, plan, reach)
+        yield from _undo_warnings(workspace, plan, undo_reach)
     else:
-        yield from trigger_limits(workspace, plan.deltas, reach)
+        yield from trigger_limits(workspace, plan.deltas, reach, undo_reach)
         yield from _unread_rows(workspace, plan.side_effects or () if plan.rehearsed else ())
 
 
-def _undo_warnings(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
+def _undo_warnings(workspace: Workspace, plan: Plan, original: Reach) -> Iterator[str]:
+    """`original` is the reach of the change that the plan undoes."""
     for delta in plan.deltas:
         table = workspace.table(delta.table)
         foreseen = unrestorable(workspace, table) if delta.action is Action.UPDATE else ()
         if columns := plan.inexact.get(table.id, () if plan.rehearsed else foreseen):
             yield overwritten_warning(table, columns)
-    original = reach_of(workspace, reversed_actions(plan.deltas))
     if plan.undone_effects is None and original.writes:
         yield _("What the original change's triggers did to other rows is not known, and stays.")
 

@@ -22,7 +22,9 @@ def reversed_actions(deltas: Sequence[Delta]) -> list[Delta]:
     return [Delta(d.table, _REVERSE[d.action], assigned=d.assigned) for d in deltas]
 
 
-def trigger_limits(workspace: Workspace, deltas: Sequence[Delta], reach: Reach) -> Iterator[str]:
+def trigger_limits(
+    workspace: Workspace, deltas: Sequence[Delta], reach: Reach, undo_reach: Reach
+) -> Iterator[str]:
     """Yields a warning for each way in which triggers may stand in the undo's way."""
     for undo in reversed_actions(deltas):
         table = workspace.table(undo.table)
@@ -35,7 +37,6 @@ def trigger_limits(workspace: Workspace, deltas: Sequence[Delta], reach: Reach) 
             yield overwritten_warning(table, columns)
         if undo.action is Action.DELETE and any(blocking_keys(table, reach)):
             yield blocked_warning(table)
-    undo_reach = reach_of(workspace, reversed_actions(deltas))
     for table in (workspace.table(delta.table) for delta in deltas):
         if any(Action.DELETE in each.writes.get(table.root, ()) for each in (reach, undo_reach)):
             yield _("Triggers may delete rows of {table} too, which can make an undo fail.").format(
