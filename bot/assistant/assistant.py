@@ -119,14 +119,15 @@ class Assistant:
             if not context.addressed and self._is_suggestion(typed, request, session):
                 raise OnlySuggested
             return self._run_typed(typed, session, request, surface, context)
-        if not has_model:
+        if not self._prompts:
             if overheard:
                 return None
             raise Refused(help_text.no_model_text(request.person.in_terminal))
         if len(words) + sum(len(c.quote.words) for c in context.attached) > MAX_MESSAGE_CHARACTERS:
             notice = _("That message is too long: the limit is {count} characters.")
             raise Refused(notice.format(count=MAX_MESSAGE_CHARACTERS))
-        return turn_input.of_message(request, self._cited(session, context), overheard)
+        cited, mentions = self._cited(session, context), self._prompts.mentions(words)
+        return turn_input.of_message(request, cited, overheard, mentions)
 
     def _cited(self, session: Session, context: Context) -> Sequence[Cited]:
         """Returns what came with a message. A new conversation also gets what went before it."""

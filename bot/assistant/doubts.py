@@ -16,7 +16,12 @@ from bot.assistant.tools import definitions, results, runbook_tools
 
 _LITERAL = re.compile(r"'((?:[^']|'')*)'")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:+]+)?")
+_TIME = re.compile(
+    r"(?i)\b(?:20\d\d|\w*day|week|month|year|jan|feb|mar(?:ch)?\b|apr|may\b"
+    r"|jun|jul|aug|sep|oct|nov|dec)|[年月週周天日]"
+)
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])\d+(?:\.\d+)?")
+_FACTOR = re.compile(r"[*/]\s*[\d.]+")  # worked out, as from "10% off"
 _KEY = re.compile(r"""(?:\b(?i:id)|_(?i:id)|[a-z]Id)["`\]]?\s*=\s*(\d+)\b""")
 _PLACEHOLDER = re.compile(r"=\s*(\?|<\w[\w ]*>|:\w+)")
 _WHERE = re.compile(r"(?i)\bWHERE\b")
@@ -30,7 +35,10 @@ _CANCEL = re.compile(r"(?i)cancel|取消")
 _SETS_CANCELLED = re.compile(r"(?is)\bSET\b.*?=\s*N?'[^']*(?:cancel|取消)")
 _NOT_TO_CANCEL = re.compile(r"(?i)(?:not|n['’]t|never)\s+(?:\w+\s+){0,2}cancel|[不別别]\w?取消")
 _ASKS_TO_CANCEL = re.compile(r"(?i)\bcancel\b|(?<![已被])取消(?!的)")
-_ASKS_TO_DELETE = re.compile(r"(?i)\b(?:delet|remov|eras|purg|drop|wip|rid\b)|[刪删]|[移清]除")
+_ASKS_TO_DELETE = re.compile(
+    r"(?i)\b(?:delet|remov|eras|purg|drop|wip|rid\b|tak(?:e|ing)\b.{0,80}?\b(?:off|out)\b)"
+    r"|[刪删]|[移清]除|[拿去]掉"
+)
 _AGAIN = "Now call execute_transaction, with one statement for each thing that was asked."
 
 
@@ -71,8 +79,8 @@ class Doubts:
         for (table, column), values in self._briefing.statuses.items():
             sure = table.rpartition(".")[2].lower() in deleted
             if (value := next(filter(_CANCEL.search, values), None)) and (sure or not cancels):
-                how = f"To cancel, use UPDATE {table} SET {column} = '{value}'. Delete nothing."
-                return Doubt(f"{how} {_AGAIN}", sure)
+                how = f"UPDATE {table} SET {column} = '{value}', with a WHERE for just those rows"
+                return Doubt(f"To cancel, use {how}. Delete nothing. {_AGAIN}", sure)
         return None
 
     def _deleting(self, writes: Sequence[str]) -> Doubt | None:
@@ -96,7 +104,7 @@ class Doubts:
         """Yields the unsupplied values of a write, and the unsupplied keys of a read."""
         for sql in definitions.writes_in(call):
             yield from _PLACEHOLDER.findall(_without_texts(sql))
-            yield from self._unsupplied(_NUMBER.findall(_without_texts(sql)))
+            yield from self._unsupplied(_NUMBER.findall(_FACTOR.sub("", _without_texts(sql))))
             yield from self._unsupplied_texts(sql)
         arguments = definitions.arguments_of(call)
         if isinstance(arguments, definitions.Select):
@@ -116,7 +124,9 @@ class Doubts:
         where = _WHERE.search(_without_texts(sql))
         for literal in _LITERAL.finditer(sql):
             text = literal[1].replace("''", "'").strip("%").casefold()
-            matters = "@" in text or (where and literal.start() > where.start())
+            is_worked_out = _DATE.match(text) and _TIME.search(self._turn.input.text)
+            picks_rows = where and literal.start() > where.start() and not is_worked_out
+            matters = "@" in text or picks_rows
             if matters and not any(text in each.casefold() for each in self._supplied):
                 yield literal[0]
 

@@ -30,6 +30,7 @@ class TurnInput:
     sender: str = ""
     changes: tuple[int, ...] = ()  # as in Results
     goes_on_with: str = ""  # for an outcome: the id of the request that led to its change
+    mentions: str = ""  # the rows that a message names; it is data, and is sent after `text`
 
 
 @dataclass(frozen=True)
@@ -193,7 +194,7 @@ def _asked(call: Call) -> object:
 def _messages(record: Record) -> tuple[Message, ...]:
     if isinstance(record, TurnInput):
         ran = (Step("", record.ran[:1]), record.ran[1]) if record.ran else ()
-        return (Said(record.text), *ran)
+        return (Said(record.text + record.mentions), *ran)
     if isinstance(record, Results):
         return record.outputs
     return (record,) if isinstance(record, Step) else ()

@@ -13,9 +13,9 @@ from bot.approvals.policy.current import CurrentPolicy
 from bot.approvals.policy.model import Policy
 from bot.assistant.briefing import Briefing
 from bot.assistant.schema_prompt import SchemaPrompt, SchemaPrompts
-from bot.assistant.tools import definitions, runbook_tools
+from bot.assistant.tools import definitions, runbook_tools, schema_text
 from bot.assistant.tools.results import MARK, unmarked
-from bot.database.errors import Unavailable
+from bot.database.errors import Refused, Unavailable
 from bot.database.gate import Gate
 
 if TYPE_CHECKING:
@@ -72,6 +72,17 @@ class Prompts:
             if self._built is None:
                 raise
         return self._built[1]
+
+    def mentions(self, words: str) -> str:
+        """Returns a line on the rows that a message names, or nothing. It never fails a turn."""
+        try:
+            schema = self.current().schema
+            numbered = (schema.orders.table, schema.orders.key) if schema.orders else None
+            found = self._gate.mentions(words, schema.tables, numbered)
+        except (Refused, Unavailable):
+            return ""
+        rows = "; ".join(schema_text.mentioned(each, self._gate) for each in found)
+        return rows and f"\n{MARK}it names {unmarked(rows)}⟧"
 
     def _build(self, policy: Policy, schema: SchemaPrompt) -> Prompt:
         notes = policy.notes

@@ -8,18 +8,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_HALF_UP, Decimal, DecimalException
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from bot.assistant import claims
 from bot.assistant.briefing import Briefing
 from bot.assistant.history import Turn
-from bot.assistant.models.messages import Output, Step
+from bot.assistant.models.messages import Call, Output, Step
 from bot.assistant.tools import definitions, results
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
 _DIGITS = re.compile(r"\d+")
 _MOST_PLACES = 4  # to which a reply may round a figure
+_MOST_PRINTED = 10  # calls that are read from a reply
 _TOOL = "|".join(definitions.TOOLS)
 _PRINTED_CALL = re.compile(
     rf"""(?ix) </?(?:tool_calls?|function(?:_calls?)?|invoke)\b | \[tool_calls\] | <[|｜]tool
@@ -160,9 +161,12 @@ class ReplyCheck:
 
 def _meant_call(reply: str) -> str | None:
     """Returns a printed call in words, since a model that starts afresh often does worse."""
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        call = json.JSONDecoder().raw_decode(reply, reply.index("{"))[0]
-        return f"{call['name']} with {json.dumps(call['arguments'], ensure_ascii=False)}"[:2_000]
+    calls = list(dict.fromkeys(_printed_calls(reply)))
+    if len(writes := [sql for call in calls for sql in definitions.writes_in(call)]) > 1:
+        statements = json.dumps({"statements": list(dict.fromkeys(writes))}, ensure_ascii=False)
+        return f"execute_transaction with {statements}"[:2_000]
+    if calls:
+        return f"{calls[0].name} with {calls[0].arguments}"[:2_000]
     scripts = (found.split(";") for found in _PRINTED_SQL.findall(reply))
     printed = list(dict.fromkeys(sql.strip() for each in scripts for sql in each if sql.strip()))
     if not printed:
@@ -171,6 +175,13 @@ def _meant_call(reply: str) -> str | None:
     printed = writes or printed[:1]
     tool = "transaction" if printed[1:] else printed[0].split()[0].lower()
     return f"execute_{tool} with this SQL: {'; '.join(printed)}"[:2_000]
+
+
+def _printed_calls(reply: str) -> Iterator[Call]:
+    for start in islice(re.finditer(r'{\s*"name"', reply), _MOST_PRINTED):
+        with suppress(ValueError, LookupError, RecursionError):
+            call = json.JSONDecoder().raw_decode(reply, start.start())[0]
+            yield Call("", str(call["name"]), json.dumps(call["arguments"], ensure_ascii=False))
 
 
 def _stands_in(figure: str, text: str) -> bool:

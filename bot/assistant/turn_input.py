@@ -32,7 +32,9 @@ EXAMPLE: tuple[Message, ...] = (
 )
 
 
-def of_message(request: Request, cited: Sequence[Cited], overheard: bool) -> TurnInput:
+def of_message(
+    request: Request, cited: Sequence[Cited], overheard: bool, mentions: str
+) -> TurnInput:
     text = _signed(request, request.words, cited)
     if overheard:
         text += (
@@ -45,6 +47,7 @@ def of_message(request: Request, cited: Sequence[Cited], overheard: bool) -> Tur
         cited=_quotes(cited),
         overheard=overheard,
         sender=request.person.id,
+        mentions=mentions,
     )
 
 

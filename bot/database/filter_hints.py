@@ -10,7 +10,7 @@ from bot.database.catalog.catalog import Schema
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.writes import Writes
 from bot.database.extras import may_read, unless_refused
-from bot.database.schema import Column, Table
+from bot.database.schema import Column, Table, columns_of, is_integer
 from bot.database.secret_text import without_secrets
 from bot.database.spelling import closest
 from bot.database.statement import Statement
@@ -36,7 +36,36 @@ def filter_hints(dialect: Dialect, schema: Schema, statements: Sequence[Statemen
             # If the column has the value, another condition ruled its rows out.
             if _first(writes, table, column, f"= {writes.bind(value)}", exact=True) is None:
                 hints += islice(_hints(dialect, writes, table, column, value), 1)
+    keys = (each for statement in statements for each in _own_keys(dialect, schema, statement))
+    for table, column, value in islice(keys, _MOST_FILTERS):
+        writes = dialect.writes(schema.connection)
+        with unless_refused(dialect, writes):
+            hints += islice(_orders_keys(writes, table, column, int(value)), 1)
     return list(dict.fromkeys(hints))
+
+
+def _own_keys(dialect: Dialect, schema: Schema, statement: Statement) -> Iterator[Filter]:
+    """Yields each test of a table's own key against a number."""
+    for test in statement.tree.find_all(exp.EQ):
+        node, number = test.this, test.expression
+        if isinstance(node, exp.Column) and re.fullmatch(r"\d{1,18}", number.sql()):
+            for table, column in _columns(dialect, schema, statement, node):
+                if (column.name,) == table.primary_key and may_read(schema, table):
+                    yield from [(table, column, number.name)] * _is_clear_number(column)
+
+
+def _orders_keys(writes: Writes, table: Table, key: Column, number: int) -> Iterator[str]:
+    """A number that is no row's own may be its order's, by which people know a refund."""
+    own = f"{writes.name(table)} t WHERE {writes.ref('t', key.name)} = {number}"
+    if writes.run(writes.query("1 AS one", own, 1))[1]:
+        return
+    names = [
+        name for each in table.foreign_keys for name in each.columns if "order" in name.lower()
+    ]
+    for column in islice(filter(_is_clear_number, columns_of(table, names)), _MOST_NAMES):
+        if _first(writes, table, column, f"= {number}", exact=True) is not None:
+            words = _("Did you mean {column} = {meant}? The value is in that column.")
+            yield words.format(column=f"{table.label}.{column.name}", meant=number)
 
 
 def _text_against_number(statement: Statement) -> Iterator[str]:
@@ -117,3 +146,7 @@ def _first(writes: Writes, table: Table, column: Column, test: str, exact: bool)
 
 def _is_clear_text(column: Column) -> bool:
     return is_plain_text(column) and not (column.masked or column.named_by)
+
+
+def _is_clear_number(column: Column) -> bool:
+    return is_integer(column) and not column.masked

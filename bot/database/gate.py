@@ -10,11 +10,13 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from bot.database.catalog.catalog import Catalog
+from bot.database.catalog.own_labels import own_label
 from bot.database.catalog.renames import RenameGuard
 from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.grants import advise
 from bot.database.effects import Action, Packed, Precondition, Preview, Receipt, Value, Verdict
 from bot.database.errors import Drifted, Refused, Unavailable
+from bot.database.mentions import MOST_ROWS, Mention, Mentions, Numbered
 from bot.database.pool import Connections
 from bot.database.reading.definitions import visible_outlines, visible_tables
 from bot.database.reading.downloads import Contents, Output
@@ -138,6 +140,14 @@ class Gate:
         """Returns the size, statuses and implied joins of each described table. They are cached."""
         return self._parts.facts.of(tables, self.table_names())
 
+    def mentions(
+        self, words: str, tables: Sequence[Table], numbered: Numbered | None
+    ) -> list[Mention]:
+        """Returns the rows of these tables that the words name, by a label or an order's number."""
+        sizes = zip(tables, self.facts(tables), strict=True)
+        small = [table for table, facts in sizes if facts.rows and facts.rows < MOST_ROWS]
+        return self._parts.mentions.find(words, small, numbered)
+
     def time_zone(self) -> str:
         """Returns the zone of the database's clock."""
         return self._parts.facts.time_zone()
@@ -154,8 +164,6 @@ class Gate:
 
     def label_columns(self, table: Table) -> tuple[str, ...]:
         """Returns the table's own columns that would name its rows on a card."""
-        from bot.database.changes.label_columns import own_label
-
         with self._connections.reading() as connection:
             return own_label(self._parts.catalog.at(connection), table)
 
@@ -173,19 +181,6 @@ class Gate:
         """Returns the table's quoted name, with its schema only if that is not the default."""
         bare = table.label == table.id.name
         return self._dialect.sql_name(TableName(None, table.id.name) if bare else table.id)
-
-    def action_of(self, text: str) -> Action | None:
-        """Returns the kind of statement that `text` is, or None if it does not pass vetting."""
-        try:
-            text = self._dialect.lexicon.straighten(text)
-            return self.vet(text) if self._parts.vetter.kind_of(text) else None
-        except Refused:
-            return None
-
-    def vet(self, sql: str) -> Action:
-        """Refuses a statement that may not run. Returns its kind."""
-        with self._connections.reading() as connection:
-            return self._parts.vetter.vet(self._parts.catalog.at(connection), sql).action
 
     def check_statements(self, statements: Sequence[str]) -> None:
         """Refuses a statement that may not run, or whose values do not fill its columns."""
@@ -310,6 +305,7 @@ class _Parts:
         self.reader = Reader(connections, self.catalog, self.vetter)
         self.inspection = Inspection(connections, self.catalog, self.vetter)
         self.facts = FactsCache(connections, self.catalog)
+        self.mentions = Mentions(connections, self.catalog)
         self.names: tuple[str, ...] = ()
         self.names_expire = 0.0  # on the monotonic clock
 

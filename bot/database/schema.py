@@ -9,6 +9,7 @@ from bot.database.effects import Action
 Names = tuple[str, ...]
 
 WRITING_RULES = ("CASCADE", "SET NULL", "SET DEFAULT")  # of a foreign key
+_INTEGER = re.compile(r"(?i)(small|medium|big)?int(eger)?\b")
 _TEXT = re.compile(r"(?i)char|text|clob|json|blob|binary|string|^$")
 
 
@@ -202,6 +203,10 @@ def is_private(table: Table) -> bool:
 
 def is_temporal(column: Column) -> bool:
     return column.type.lower().startswith(("date", "time", "smalldate"))
+
+
+def is_integer(column: Column) -> bool:
+    return bool(_INTEGER.match(column.type))
 
 
 def holds_text(column: Column) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from bot.database.dialects.interface.writes import Writes
-from bot.database.schema import Column, Table, columns_of, key_of, unique_keys
+from bot.database.schema import Column, Table, columns_of, is_integer, key_of, unique_keys
 from bot.database.secret_names import snake_case
 from bot.database.secret_text import without_secrets
 
@@ -18,7 +18,6 @@ _NAME = re.compile(
     r"(status|(^|_)(state|stage|phase|type|kind|tier|level|priority|method|mode|channel|role"
     r"|visibility|currency))(_code)?$|狀態|状态|類型|类型"
 )
-_INTEGER = re.compile(r"(?i)(small|medium|big)?int(eger)?\b")
 _TEXT = re.compile(r"(?i)(n?(var)?char|bpchar|\w*text|string|$)[^\[]*$")
 
 
@@ -84,7 +83,7 @@ def sampled_rows(writes: Writes, table: Table, column: Column, rows: int) -> lis
     """Returns subqueries for the newest and the oldest rows, or for any if no key tells which."""
     key = columns_of(table, key_of(table))
     item, name = writes.ref("", column.name), writes.name(table)
-    if len(key) != 1 or not _INTEGER.match(key[0].type):
+    if len(key) != 1 or not is_integer(key[0]):
         return [f"({writes.query(f'{item}, 0 AS og_key', name, rows)})"]
     number = writes.ref("", key[0].name)
     items, orders = f"{item}, {number} AS og_key", (f"{number} DESC", number)

@@ -95,9 +95,9 @@ class Database:
 
     def gate(self, **options):
         """A gate on this database, closed with it."""
-        from bot.database.gate import Gate
+        from tests.support.vetting import VettingGate
 
-        return self._open.enter_context(closing(Gate(self.url, **options)))
+        return self._open.enter_context(closing(VettingGate(self.url, **options)))
 
     def close(self):
         with suppress(Exception):  # a test may have had the server end these connections

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bot.assistant.tools.results import clip
 from bot.database.gate import Gate
+from bot.database.mentions import Mention
 from bot.database.schema import Column, ForeignKey, Table, TableName
 from bot.database.secret_names import snake_case
 from bot.database.table_facts import TableFacts
@@ -39,6 +40,14 @@ def with_children(table: Table, facts: TableFacts, gate: Gate) -> str:
     children = ", ".join(sorted({_name(key.child, table) for key in table.referenced_by}))
     last = f"\n Referenced by {clip(children, 500)}" if children else ""
     return described(table, facts, gate) + last
+
+
+def mentioned(mention: Mention, gate: Gate) -> str:
+    """A row that a message names, with its keys."""
+    value = gate.literal(mention.value) if isinstance(mention.value, str) else mention.value
+    keys = ", ".join(f"{name} = {held}" for name, held in (mention.keys or {}).items())
+    remark = "several rows" if mention.keys is None else keys
+    return f"{mention.table}.{mention.column} = {value}" + (remark and f" ({remark})")
 
 
 def _columns(table: Table, facts: TableFacts, gate: Gate) -> list[str]:

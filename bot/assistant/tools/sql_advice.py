@@ -46,7 +46,14 @@ def _on_columns(sql: str, blamed: set[str], tables: Sequence[Table], gate: Gate)
             named = f"{table.label}.{column.name}".lower() in sql.lower() and table not in used
             if column.name.lower() in (blamed if named else blamed - own):
                 join = next(_joins(table, used), "") if reads else ", so write that table too"
-                yield f"{column.name} is a column of {table.label}{join}."
+                own_key = None if reads else next(_references(table, column.name, used), None)
+                yield own_key or f"{column.name} is a column of {table.label}{join}."
+
+
+def _references(table: Table, name: str, used: Sequence[Table]) -> Iterator[str]:
+    for key in (key for other in used for key in other.foreign_keys):
+        if (key.parent, key.parent_columns) == (table.id, (name,)):
+            yield f"Write {key.columns[0]} in place of {table.label}.{name}."
 
 
 def _joins(table: Table, used: Sequence[Table]) -> Iterator[str]:

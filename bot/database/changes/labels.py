@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from operator import or_
 from typing import Any
 
+from bot.database.catalog.own_labels import own_label
 from bot.database.changes.delta import Delta
 from bot.database.changes.display import displayed
-from bot.database.changes.label_columns import Parent, order_reference, own_label, parents_of
+from bot.database.changes.parent_labels import Parent, order_reference, parents_of
 from bot.database.changes.workspace import Workspace
 from bot.database.effects import Action, Effect, LabelColumn
 from bot.database.extras import may_read, unless_refused

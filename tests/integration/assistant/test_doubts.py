@@ -1,5 +1,7 @@
 """A write that rests on a guess goes back to the model, with what it needs to do better."""
 
+import json
+
 import pytest
 
 from bot.approvals.change import State
@@ -56,6 +58,9 @@ def test_a_model_that_guesses_is_made_to_ask(distrusted, model, words, sql):
         ("寄出待付款的單", "UPDATE orders SET status = 'Shipped' WHERE status = 'Pending'"),
         ("Don't cancel 1002, only note it", NOTE),
         ("Cancel 1002", CANCEL),
+        ("Halve 1002", "UPDATE orders SET amount = amount * 0.5 WHERE id = 1002"),
+        ("Delete those after March", "DELETE FROM orders WHERE placed_on > '2026-04-01'"),
+        ("Take 1002 off the books", DELETE),
         ("Cancel and delete 1002", DELETE),
     ],
 )
@@ -100,7 +105,7 @@ def test_one_call_may_cancel_and_another_do_the_rest(distrusted, model):
 
 
 def test_a_model_that_has_not_slipped_may_work_a_value_out(thread, model):
-    model.script(write("UPDATE orders SET amount = amount * 0.9 WHERE id = 1002"))
+    model.script(write("UPDATE orders SET amount = 765 WHERE id = 1002"))
     thread.say("Take 10% off 1002")
     assert list(thread.cards) == [1]
 
@@ -135,6 +140,30 @@ def test_a_failed_query_is_told_what_to_write(thread, model, sql, hint):
     model.script(calls("execute_select", sql=sql), says("Sorry."))
     thread.say("Look")
     assert hint in model.requests[-1].results[-1]["hint"]
+
+
+def test_a_write_is_told_of_its_own_column_for_a_parents_key(thread, model):
+    model.script(write("DELETE FROM payments WHERE orders.id = 1001"), says("Sorry."))
+    thread.say("Delete the payment of 1001")
+    assert model.requests[-1].results[-1]["hint"] == "Write order_id in place of orders.id."
+
+
+@pytest.mark.engines("sqlite", "postgresql", "mysql")
+@pytest.mark.parametrize("masks", [(), ("payments.order_id",)])
+def test_an_orders_number_given_as_a_rows_own_is_pointed_out(open_thread, model, masks):
+    thread = open_thread(exposure=Exposure(mask=masks))
+    model.script(write("UPDATE payments SET amount = 1 WHERE id = 1001"), says("Sorry."))
+    thread.say("The payment of 1001 was 1")
+    told = model.requests[-1].results[-1]
+    assert ("Did you mean payments.order_id = 1001?" in told["message"]) == (not masks)
+
+
+def test_several_printed_writes_are_asked_for_as_one_job(thread, model):
+    printed = ({"name": "execute_update", "arguments": {"sql": sql}} for sql in (NOTE, CANCEL))
+    model.script(says("\n".join(map(json.dumps, printed))), says("Sorry."))
+    thread.say("Cancel 1002 with a note")
+    job = json.dumps({"statements": [NOTE, CANCEL]})
+    assert f"Call execute_transaction with {job}" in model.requests[-1].user_messages[-1]
 
 
 def test_advice_names_no_hidden_table(open_thread, model):

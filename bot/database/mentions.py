@@ -1,0 +1,173 @@
+"""Finds the rows that a message names, so that a model need not guess their table or their keys.
+
+An order's number is looked up in its index. Labels are matched in a cached copy of small tables'.
+"""
+
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from bot.database.catalog.catalog import Catalog, Schema
+from bot.database.catalog.own_labels import own_label
+from bot.database.dialects.interface.writes import Writes
+from bot.database.extras import may_read, unless_refused
+from bot.database.pool import Connections
+from bot.database.schema import (
+    Column,
+    Table,
+    TableName,
+    columns_of,
+    is_integer,
+    key_of,
+    unique_keys,
+)
+from bot.database.statuses import is_plain_text
+from bot.database.table_facts import KEPT_SECONDS
+
+MOST_ROWS = 10_000  # a table of this many has no labels read
+_BUDGET_SECONDS = 0.2  # of one call; the tables that it leaves are read by the next
+_SEARCHED_CHARACTERS = 1_000
+_MOST_MENTIONS, _MOST_KEYS = 8, 3
+_LABEL_BYTES = 100
+_LABEL = re.compile(r"(?=.{3}|[^\x00-\xff]{2}).*[^\W\d]")  # a shorter one is in any sentence
+_NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
+_PROPER_NOUN = re.compile(r"(?<=[\w,] )[A-Z]|(?<=[^\x00-\xff])[A-Z]")  # not a sentence's first word
+# Three digits or more, and no part of an amount, a date or an address.
+_NUMBER = re.compile(
+    r"(?a)(?<![\w.,@/$€£¥-])(?:[A-Z]+-?)?\d{3,18}(?![\w@%/]|[.-]\d|,\d{3}\b|\s?年)"
+)
+# Chinese has no spaces, so only Latin letters and digits make a word go on.
+_WORD_START, _WORD_END = re.compile(r"(?<![a-z\d@_-])"), re.compile(r"(?:e?s)?(?![a-z\d@_-])")
+
+Numbered = tuple[Table, Column]  # the orders, and their public number
+_Candidate = tuple[TableName, str, str]  # a column, and a value that it may have
+_Labels = dict[str, dict[str, _Candidate]]  # by their first two letters, and then in lower case
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A value of the message that a column has."""
+
+    table: str
+    column: str
+    value: str | int
+    keys: dict[str, int] | None  # the row's own key and its parents'; None if several rows have it
+
+
+class Mentions:
+    """Threads add to its cache without a lock, since they compute the same entries."""
+
+    def __init__(self, connections: Connections, catalog: Catalog) -> None:
+        self._connections, self._catalog = connections, catalog
+        self._dialect = connections.dialect
+        self._kept: dict[TableName, tuple[float, _Labels]] = {}  # with their expiry
+
+    def find(self, words: str, small: Sequence[Table], numbered: Numbered | None) -> list[Mention]:
+        words = words[:_SEARCHED_CHARACTERS]
+        labelled = _labels_in(words, self._labels(small))
+        candidates = [*_numbers_in(words, numbered), *labelled][:_MOST_MENTIONS]
+        found: list[Mention | None] = []
+        if candidates:
+            with self._connections.reading() as connection:
+                schema, writes = self._catalog.at(connection), self._dialect.writes(connection)
+                with unless_refused(self._dialect, writes):
+                    found += (_look_up(schema, writes, *each) for each in candidates)
+        return list(filter(None, found))
+
+    def _labels(self, tables: Sequence[Table]) -> list[_Labels]:
+        now, kept = time.monotonic(), self._kept
+        if due := [t.id for t in tables if t.id not in kept or kept[t.id][0] <= now]:
+            with self._connections.reading() as connection:
+                schema, writes = self._catalog.at(connection), self._dialect.writes(connection)
+                for name in due:
+                    if time.monotonic() < now + _BUDGET_SECONDS:
+                        labels: _Labels = {}
+                        with unless_refused(self._dialect, writes):
+                            labels = _read_labels(schema, writes, name)
+                        kept[name] = now + KEPT_SECONDS, labels
+        return [kept[table.id][1] for table in tables if table.id in kept]
+
+
+def _read_labels(schema: Schema, writes: Writes, name: TableName) -> _Labels:
+    """Where columns share a value, a name wins over a code in capitals."""
+    labels: _Labels = defaultdict(dict)
+    table, encoding = schema.table(name), writes.encoding
+    if table is None or not may_read(schema, table):
+        return labels
+    for column in filter(is_plain_text, columns_of(table, own_label(schema, table))):
+        short = encoding.exact_if_short(column, writes.ref("t", column.name), _LABEL_BYTES)
+        for (exact,) in writes.run(writes.query(short, f"{writes.name(table)} t", MOST_ROWS))[1]:
+            value = exact and encoding.shown(column, exact)
+            if isinstance(value, str) and _LABEL.match(value):
+                label = value.lower()
+                known = labels[label[:2]].get(label)
+                if not known or (known[2].isupper() and not value.isupper()):
+                    labels[label[:2]][label] = name, column.name, value
+    _add_parts_of_names(labels)
+    return labels
+
+
+def _add_parts_of_names(labels: _Labels) -> None:
+    """Adds each first name or surname that only one row has."""
+    named = [each for some in labels.values() for each in some.values() if _NAME.fullmatch(each[2])]
+    parts = [(part, each) for each in named for part in each[2].lower().split() if len(part) > 2]
+    counts = Counter(part for part, _each in parts)
+    for part, each in parts:
+        if counts[part] == 1:
+            labels[part[:2]].setdefault(part, each)
+
+
+def _numbers_in(words: str, numbered: Numbered | None) -> Iterator[_Candidate]:
+    if numbered:
+        table, column = numbered
+        if any(key[0] == column.name for key in unique_keys(table)):
+            for number in dict.fromkeys(_NUMBER.findall(words)):
+                if number.isdigit() or not is_integer(column):
+                    yield table.id, column.name, number
+
+
+def _labels_in(typed: str, tables: Sequence[_Labels]) -> list[_Candidate]:
+    """Returns the longest labels that stand as whole words, in the order of the text."""
+    found: dict[_Candidate, None] = {}
+    words, end = typed.lower(), 0
+    for at in range(len(words)):
+        here = [
+            (len(label), candidate)
+            for labels in (tables if at >= end else ())
+            for label, candidate in labels.get(words[at : at + 2], {}).items()
+            if words.startswith(label, at) and _is_whole(label, words, at)
+            if label == candidate[2].lower() or _PROPER_NOUN.match(typed, at)
+        ]
+        if here:
+            longest = max(length for length, _candidate in here)
+            found |= {candidate: None for length, candidate in here if length == longest}
+            end = at + longest
+    return list(found)
+
+
+def _is_whole(label: str, words: str, at: int) -> bool:
+    starts = not label[0].isascii() or _WORD_START.match(words, at)
+    return bool(starts and (not label[-1].isascii() or _WORD_END.match(words, at + len(label))))
+
+
+def _look_up(schema: Schema, writes: Writes, id: TableName, name: str, text: str) -> Mention | None:
+    table = schema.table(id)  # with the masks of this moment
+    if table is None or not may_read(schema, table):
+        return None
+    clear = {c.name: c for c in table.columns if not (c.masked or c.named_by)}
+    if name not in clear:
+        return None
+    value = int(text) if is_integer(clear[name]) and text.isdecimal() else text
+    links = (each for key in table.foreign_keys for each in key.columns)
+    wanted = dict.fromkeys(each for each in (*key_of(table), *links) if each in clear)
+    keys = list(islice(filter(is_integer, columns_of(table, wanted)), _MOST_KEYS))
+    items = ", ".join(["1 AS one", *(writes.ref("t", key.name) for key in keys)])
+    rest = f"{writes.name(table)} t WHERE {writes.ref('t', name)} = {writes.bind(value)}"
+    if not (rows := writes.run(writes.query(items, rest, 2))[1]):
+        return None
+    pairs = zip(keys, rows[0][1:], strict=True)
+    own = {key.name: held for key, held in pairs if isinstance(held, int) and key.name != name}
+    return Mention(table.label, name, value, None if rows[1:] else own)
