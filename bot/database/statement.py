@@ -11,7 +11,18 @@ from bot.database.lineage.scope import Relation
 from bot.database.lineage.writes import Target
 from bot.database.schema import Names, Table
 from bot.database.secret_flow import SecretFlow
+from bot.database.sql.declarations import Declaration
 from bot.database.sql.fragment import Edits, SqlFragment
+
+
+@dataclass(frozen=True)
+class Filling:
+    """How a statement makes a temporary table, or adds rows to one."""
+
+    table: str  # its key
+    query_at: int  # the offset in the SQL of the query or the VALUES that give the rows
+    declared: Declaration | None = None  # None if the table takes the query's columns
+    names: Names = ()  # the declared columns that an INSERT gives
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,7 @@ class Statement:
     procedures: Names = ()  # and of its `procedures`, which write
     sets_variables: Names = ()
     uses_variables: Names = ()
-    creates: str | None = None  # the key of the temporary table that holds its result
+    filling: Filling | None = None  # of the temporary table that takes its result
     temporary: Sequence[exp.Table] = ()  # where it names such tables
     replaces: bool = False  # it deletes the rows that its own collide with
     skips_rows: bool = False  # an UPDATE IGNORE
@@ -47,7 +58,7 @@ class Statement:
     @property
     def only_stores(self) -> bool:
         """Whether it only keeps values for later statements."""
-        return bool(self.sets_variables or self.creates)
+        return bool(self.sets_variables or self.filling)
 
     @property
     def calls_routines(self) -> bool:

@@ -34,6 +34,7 @@ from bot.database.sql.parsing import Parsed, claimed_action, first_word, outline
 from bot.database.sql.quoted_text import may_be_a_column, with_single_quotes
 from bot.database.sql.script import naming
 from bot.database.statement import Statement
+from bot.database.temporary_vetting import TemporaryVetter
 from bot.i18n import _
 
 # A SELECT may call these just to look at what the script has done.
@@ -64,23 +65,27 @@ class Vetter:
 
     def vet(self, schema: Schema, sql: str, action: Action | None = None) -> Statement:
         """Vets one statement, or raises `Refused`. With `action`, it must be of that kind."""
-        return self._vet(schema, sql, action, {})
+        return self._vet(schema, sql, action, self._temporary(schema))
 
     def vet_all(
         self, schema: Schema, statements: Sequence[str], action: Action | None = None
     ) -> list[Statement]:
         """Vets a change's statements, each of which may read earlier ones' temporary tables."""
         vetted: list[Statement] = []
-        temporary: dict[str, Relation] = {}
+        temporary = self._temporary(schema)
         for sql in statements:
             with naming(self._dialect, sql, statements):
-                vetted.append(statement := self._vet(schema, sql, action, temporary))
-            if statement.creates:
-                temporary[statement.creates] = statement.result
+                vetted.append(self._vet(schema, sql, action, temporary))
         return vetted
 
+    def _temporary(self, schema: Schema) -> TemporaryVetter:
+        def vet_query(sql: str, tables: Mapping[str, Relation]) -> Statement:
+            return self._vet_parsed(schema, sql, self._parse(sql), Action.UPDATE, tables)
+
+        return TemporaryVetter(self._dialect, schema, vet_query)
+
     def _vet(
-        self, schema: Schema, sql: str, action: Action | None, temporary: Mapping[str, Relation]
+        self, schema: Schema, sql: str, action: Action | None, temporary: TemporaryVetter
     ) -> Statement:
         dialect, claimed = self._dialect, self.kind_of(sql)
         if claimed is None:
@@ -91,13 +96,12 @@ class Vetter:
             if action:
                 raise not_supported("do")
             return _joined(sql, [(p.offset, self._vet_part(schema, p, block)) for p in block.parts])
+        if statement := temporary.vet(sql):
+            return statement
         parsed = self._parse(sql)
         if action and claimed != action and _is_plain(parsed.tree):
             raise wrong_kind(claimed, action)
-        statement = self._vet_parsed(schema, sql, parsed, claimed, temporary)
-        if head := forms.temporary_table(parsed.outline):
-            return _as_temporary(dialect, schema, statement, sql[slice(*head.span(1))], temporary)
-        return statement
+        return self._vet_parsed(schema, sql, parsed, claimed, temporary.relations)
 
     def with_plain_text(self, schema: Schema, sql: str) -> str:
         """Puts a typed write's text in single quotes, on an engine that also takes double ones."""
@@ -154,7 +158,7 @@ class Vetter:
             raise Refused(
                 _(
                     "An UPDATE or a DELETE needs a WHERE of its own that names a column of its"
-                    " table."
+                    " table. To write every row, say so with WHERE and its key IS NOT NULL."
                 )
             )
         sets = forms.assigned_variables(dialect, parsed.outline)
@@ -302,26 +306,6 @@ def _follow(
         sources=tuple(sources.values()),
         result=result,
     )
-
-
-def _as_temporary(
-    dialect: Dialect, schema: Schema, query: Statement, name: str, earlier: Mapping[str, Relation]
-) -> Statement:
-    """Returns a CREATE TEMPORARY TABLE, of which `query` has vetted all but the name."""
-    identifier = exp.Identifier(this=name.strip('`"[]'), quoted=not name.isidentifier())
-    key = dialect.key_of(identifier)
-    if query.targets or query.procedures:
-        raise Refused(_("The statement has another change inside it. Send each by itself."))
-    if query.result.privacy:
-        raise Refused(
-            _(
-                "A temporary table cannot take a masked column. Select only the others that you"
-                " need."
-            )
-        )
-    if key in earlier or schema.find(exp.Table(this=identifier)):
-        raise Refused(_("Another table has that name. Give the temporary table one of its own."))
-    return replace(query, creates=key)
 
 
 def _updates_only_row(

@@ -33,7 +33,7 @@ from bot.database.errors import Refused
 from bot.database.frame import distinct
 from bot.database.schema import Names, Table, is_readable_whole, unique_keys
 from bot.database.sql.script import ROLLBACK
-from bot.database.sql.settings import ZERO_KEYS
+from bot.database.sql.settings import KEYS_DEFERRED, ZERO_KEYS
 from bot.database.sql.shown_names import shown_name, shown_table
 from bot.i18n import _, ngettext
 
@@ -98,9 +98,13 @@ def _quoted_names(workspace: Workspace, tables: Sequence[Table]) -> tuple[tuple[
     return tuple((name, sql) for name, sql in names.items() if sql != name)
 
 
+def _left_out(plan: Plan) -> list[str]:
+    return [setting for setting in plan.settings if setting != KEYS_DEFERRED]
+
+
 def _require_settings_needless(workspace: Workspace, plan: Plan) -> None:
     """Refuses a plan whose rows would be others under a setting that its script asked for."""
-    for setting, delta in product(plan.settings, plan.deltas):
+    for setting, delta in product(_left_out(plan), plan.deltas):
         table = workspace.table(delta.table)
         if setting == ZERO_KEYS:
             differs = any(c.identity and c.name in delta.runtime_values for c in table.columns)
@@ -159,7 +163,7 @@ def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
             "The script's queries are left out, since they change nothing.",
             plan.skipped,
         )
-    for setting in plan.settings:
+    for setting in _left_out(plan):
         yield _("{setting} is left out: the database's own checks stay on.").format(setting=setting)
     if not plan.undo:
         yield from derived_column_notes(workspace, plan.deltas)

@@ -25,6 +25,7 @@ from bot.database.schema import (
     key_of,
     names_of,
 )
+from bot.database.sql.settings import KEYS_DEFERRED, PRAGMA_KEYS_OFF
 from bot.i18n import _
 
 
@@ -48,6 +49,12 @@ class Workspace:
         self.rows_left = limits.max_rows
         self._budget = Budget(limits)
         self.held = HeldRows(limits)
+        self.defers_keys = False  # every foreign key is checked at COMMIT, as the script asked
+
+    def follow(self, settings: Sequence[str]) -> None:
+        """SQLite can defer every key, which serves a job that turns them off and mends them too."""
+        asked = KEYS_DEFERRED in settings or PRAGMA_KEYS_OFF in settings
+        self.defers_keys = asked and self.writes.checks_keys_at_commit
 
     def table(self, name: TableName) -> Table:
         """Returns a table's definition, refusing one that is missing or hidden."""
@@ -82,7 +89,7 @@ class Workspace:
     def afresh(self) -> "Workspace":
         """Returns a workspace on the same transaction, with nothing forecast or counted yet."""
         fresh = Workspace(self.dialect, self.writes, self.schema, self.triggers)
-        fresh.held = self.held
+        fresh.held, fresh.defers_keys = self.held, self.defers_keys
         return fresh
 
     def share_values(self, deltas: Sequence[Delta]) -> None:

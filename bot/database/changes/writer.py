@@ -77,8 +77,8 @@ class Writer:
             working, marks, skipped = (
                 (statements, [], 0) if action else self._read_script(workspace, statements)
             )
+            workspace.follow(settings := [each for each in NOTED if each in marks])
             plan = self._plan_statements(workspace, working, action)
-            settings = [each for each in NOTED if each in marks]
             plan = replace(plan, dry_run=ROLLBACK in marks, skipped=skipped, settings=settings)
             return preview_of(workspace, plan)
 
@@ -236,6 +236,7 @@ class Writer:
             workspace.share_values([*stale.deltas, *stale.triggers_rows])
             if stale.undo:
                 return plan_restores(workspace, stale.steps, stale.undone_effects)
+            workspace.follow(stale.settings)
             statements = [step.sql for step in stale.steps]
             up_to = min(stale.unforecast, default=None)
             plan = self._plan_statements(workspace, statements, forecast_up_to=up_to)

@@ -322,6 +322,8 @@ def _assigned_tables(
             and lineage.dialect.column(table, column.this)
         ]
         if not found:
+            if not joined:
+                _real(lineage, items[0])  # says what kind of source it is
             raise refusals.no_column(column, [_source(table) for _node, table in joined])
         if len(found) > 1:
             raise Refused(_("Say which table's {column} is to be set.").format(column=column.name))
@@ -356,7 +358,12 @@ def _real(lineage: Lineage, node: exp.Expr) -> Named:
         if named[0] is node:
             return named
     if any(each is node for each in lineage.temporary_names):
-        raise Refused(_("A temporary table cannot be changed. Give it all its rows by its SELECT."))
+        raise Refused(
+            _(
+                "A temporary table cannot be changed. Give it all its rows by its SELECT, or list"
+                " its columns and fill it by plain INSERTs."
+            )
+        )
     raise Refused(_("Only a table can be changed, not a CTE, a subquery or a function."))
 
 

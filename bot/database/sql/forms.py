@@ -9,6 +9,8 @@ from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.lexicon import FILLER, OPENING, top_level
 
 VARIABLE = r"(?<![\w@$])@(\w+)(?![\w.$@])"
+QUOTED = f"{OPENING}{FILLER}*+"
+NAME = rf"(?:\w++|{QUOTED})"
 
 _LANGUAGE = r"(?:language\s++plpgsql\s*+)?"
 _DO = re.compile(rf"(?i)\s*+do\s++{_LANGUAGE}({OPENING}{FILLER}*+)\s*+{_LANGUAGE}[\s;]*+")
@@ -21,10 +23,15 @@ _SELECT = re.compile(r"(?i)\s*select\b")
 _LATER_SET = rf"(?<=,)\s*{VARIABLE}\s*:?="
 _SELECTED = rf"(?:(?<=,)|(?<=\bselect))\s*{VARIABLE}\s*:="
 _INTO = rf"\binto\s+{VARIABLE}(?:\s*,\s*{VARIABLE})*"
-_TEMPORARY = re.compile(
-    rf"""(?ix) \s*+ create\s++(?:local\s++)?temp(?:orary)?\s++table\s++(?:if\s++not\s++exists\s++)?
-    (\w++|{OPENING}{FILLER}*+) \s*+ (?:on\s++commit\s++(?:drop|preserve\s++rows)\s++)?
-    (?:engine\s*+=\s*+\w++\s++)? (?:as\b)? (?=[\s(]*+(?:select|with)\b)"""
+_CREATE = rf"""(?ix) \s*+ create\s++(?:local\s++)?temp(?:orary)?\s++table\s++
+    (?:if\s++not\s++exists\s++)? ({NAME}) \s*+"""
+_OPTIONS = r"(?:on\s++commit\s++(?:drop|preserve\s++rows)\s*+|engine\s*+=\s*+\w++\s*+)?"
+_QUERY = r"(?=[\s(]*+(?:select|with|values?)\b)"
+_TEMPORARY = re.compile(rf"{_CREATE} {_OPTIONS} (?:as\b)? {_QUERY}")
+_DECLARED = re.compile(rf"{_CREATE} \(((?:[^()]|\([^()]*+\))*+)\) \s*+ {_OPTIONS} [\s;]*+ \Z")
+_INSERT = re.compile(
+    rf"(?ix) \s*+ insert\s++into\s++({NAME}) \s*+ (?:\((\s*+{NAME}(?:\s*+,\s*+{NAME})*+\s*+)\))?"
+    rf" {_QUERY}"
 )
 
 
@@ -39,8 +46,16 @@ def block_in(dialect: Dialect, outline: str) -> tuple[int, int] | None:
 
 
 def temporary_table(outline: str) -> re.Match[str] | None:
-    """Matches a CREATE TEMPORARY TABLE up to its query. The first group is the table's name."""
-    return _TEMPORARY.match(outline)
+    """Matches a CREATE TEMPORARY TABLE up to its query, or whole if it lists its columns.
+
+    The first group is the table's name, and the second that list.
+    """
+    return _TEMPORARY.match(outline) or _DECLARED.match(outline)
+
+
+def plain_insert(outline: str) -> re.Match[str] | None:
+    """Matches an INSERT up to its rows. The groups are the table's name and any list of columns."""
+    return _INSERT.match(outline)
 
 
 def replaces(dialect: Dialect, outline: str) -> bool:
@@ -66,12 +81,7 @@ def used_variables(dialect: Dialect, outline: str) -> list[re.Match[str]]:
 
 
 def as_known_form(dialect: Dialect, outline: str) -> str:
-    """Makes a CALL an expression, a REPLACE an INSERT, and an assignment a SELECT of its values.
-
-    Of a temporary table, only its query is left.
-    """
-    if head := temporary_table(outline):
-        return outline[head.end() :].rjust(len(outline))
+    """Makes a CALL an expression, a REPLACE an INSERT, and an assignment a SELECT of its values."""
     if replaces(dialect, outline) and (word := next(top_level(outline, _REPLACE), None)):
         outline = outline[: word.end() - len("replace")] + "INSERT " + outline[word.end() :]
     for part in _assignments(dialect, outline):

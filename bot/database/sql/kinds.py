@@ -24,8 +24,8 @@ def _advice(word: str) -> str:
             return _("In place of TRUNCATE, write a DELETE with a WHERE.")
         case "create" | "alter" | "drop" | "rename" | "grant" | "revoke" | "comment":
             return _(
-                "Change tables and grants with your migration tool. Make a temporary table in one "
-                "statement: CREATE TEMPORARY TABLE name AS SELECT."
+                "Change tables and grants with your migration tool. A script may CREATE TEMPORARY "
+                "TABLE, with a list of columns or AS SELECT."
             )
         case "do" | "declare" | "begin" | "if":
             return _(

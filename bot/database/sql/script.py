@@ -10,7 +10,7 @@ from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.errors import Refused
 from bot.database.sql.forms import VARIABLE, assigned_variables, temporary_table, used_variables
 from bot.database.sql.parsing import outline_of
-from bot.database.sql.psql import without_commands
+from bot.database.sql.psql import with_block, without_commands
 from bot.database.sql.settings import NOTED, Current, Settings
 from bot.i18n import _
 
@@ -65,7 +65,7 @@ def split(dialect: Dialect, script: str) -> list[str]:
             statements += [dumped[1].strip()] if dumped[1] else []
         else:
             dialect.check_text(script[part], outline[part])  # a comment that the server would run
-    return statements
+    return with_block(dialect, statements) if dialect.has_psql else statements
 
 
 def working_statements(

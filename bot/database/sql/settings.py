@@ -13,13 +13,14 @@ Current = Callable[[str], str | None]
 KEYS_OFF = "SET foreign_key_checks = 0"
 PRAGMA_KEYS_OFF = "PRAGMA foreign_keys = OFF"
 ZERO_KEYS = "SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'"
-NOTED = (KEYS_OFF, PRAGMA_KEYS_OFF, ZERO_KEYS)
+KEYS_DEFERRED = "PRAGMA defer_foreign_keys = ON"  # this one is followed, and needs no note
+NOTED = (KEYS_OFF, PRAGMA_KEYS_OFF, ZERO_KEYS, KEYS_DEFERRED)
 
 # Without these, a statement writes the same rows or fails.
 _NEEDLESS = frozenset(
     """application_name autocommit busy_timeout character_set_client character_set_results
     check_function_bodies client_encoding client_min_messages collation_connection
-    defer_foreign_keys group_concat_max_len idle_in_transaction_session_timeout
+    group_concat_max_len idle_in_transaction_session_timeout
     innodb_lock_wait_timeout lock_timeout lock_wait_timeout max_execution_time max_statement_time
     nocount note_verbosity sql_notes sql_safe_updates statement_timeout transaction_timeout
     unique_checks work_mem xact_abort xmloption""".split()  # noqa: SIM905
@@ -66,6 +67,8 @@ class Settings:
                 return [PRAGMA_KEYS_OFF if name == "foreign_keys" else KEYS_OFF]
             case "foreign_key_checks" | "foreign_keys" | "standard_conforming_strings":
                 return [] if value.lower() in _ON else None
+            case "defer_foreign_keys":
+                return [KEYS_DEFERRED] if value.lower() in _ON else []
             case "sql_mode":
                 return [ZERO_KEYS] if value.upper() == "NO_AUTO_VALUE_ON_ZERO" else None
             case "search_path":

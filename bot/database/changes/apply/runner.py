@@ -135,6 +135,9 @@ class PlanRunner:
             try:
                 writes.begin(list(plan.shapes), bool(conflicts) and busy)
                 writes.use_zone(plan.zone)
+                workspace.follow(plan.settings)
+                if workspace.defers_keys:
+                    writes.defer_keys()
                 with (
                     writes.rehearsing(self._rehearsal_seconds)
                     if options.rehearsal

@@ -59,8 +59,8 @@ class UnforecastExecution(StatementExecution):
             inserts = (d for step in done for d in step.images if d.action is Action.INSERT)
             if not workspace.writes.has_new_key([workspace.table(d.table) for d in inserts]):
                 raise no_new_key(statement)
-        if statement.creates:
-            self._temporary.create(statement)
+        if statement.filling:
+            self._temporary.fill(statement, statement.filling)
             return StepRun(statement.sql, [], [])
         if statement.temporary:
             statement = self._vetter.vet(workspace.schema, self._temporary.written_out(statement))

@@ -37,16 +37,20 @@ def require_references(
 
     Call it once the deltas are in `workspace.earlier`, so that it sees the rows as they leave them.
     """
+
+    def is_due(key: ForeignKey) -> bool:
+        return (key.deferred or workspace.defers_keys) == deferred
+
     for delta in deltas:
         table = workspace.table(delta.table)
         # A trigger may repair the reference. An undo's values must be valid as they are.
         if triggers_on(table, delta.action) and (delta.action is Action.DELETE or not undo):
             continue
         for key, moves in changed_parent_keys(workspace, delta):
-            if key.deferred == deferred and rule_for(key, delta) not in WRITING_RULES:
+            if is_due(key) and rule_for(key, delta) not in WRITING_RULES:
                 _require_no_children(workspace, table, key, list(moves))
         for key in table.foreign_keys:
-            if key.deferred == deferred and _sets(delta, key.columns):
+            if is_due(key) and _sets(delta, key.columns):
                 _require_parents(workspace, table, key, delta.result(key.columns))
 
 

@@ -114,7 +114,7 @@ def why_no_forecast(statement: Statement, running: bool) -> str | None:
         return _("IGNORE skips the rows that cannot be written.")
     if statement.sets_variables or (statement.uses_variables and not running):
         return _("It uses a variable.")
-    if statement.creates:
+    if statement.filling:
         return _("It makes a temporary table.")
     if statement.key_function and not running:
         return _("It uses a key that an earlier statement generates.")

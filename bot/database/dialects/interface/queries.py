@@ -60,6 +60,14 @@ class Queries(Executor, ABC):
         """Returns SQL that writes the value as a literal which gives it back exactly."""
         raise NotImplementedError
 
+    def stored_as(self, kind: str, value: str) -> str:
+        """Returns SQL for what a column would hold of the value, given its type as it was typed."""
+        raise NotImplementedError
+
+    def misfit(self, column: Column, value: str) -> str:
+        """Returns any condition under which the column would refuse a value from `stored_as`."""
+        return "" if column.nullable else f"{value} IS NULL"
+
     def other_indexes(self, table: Table) -> list[IndexDefinition]:
         """Returns the partial and expression unique indexes, which `Table` leaves out."""
         return []

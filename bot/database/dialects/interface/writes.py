@@ -75,6 +75,9 @@ class Writes(Queries):
         """Returns what `status` needs, or None if the engine keeps no status of transactions."""
         return None
 
+    def defer_keys(self) -> None:
+        """Leaves every foreign key to COMMIT. Only an engine that `checks_keys_at_commit` can."""
+
     def fire_deferred(self) -> None:
         """Fires the triggers that would otherwise wait for COMMIT."""
 

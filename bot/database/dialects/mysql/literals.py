@@ -1,6 +1,12 @@
-"""SQL that has the server write a value as a literal of the same kind."""
+"""SQL that has the server write a value as a literal of the same kind, or of a declared one."""
+
+import re
 
 from pymysql.constants import FIELD_TYPE as TYPE
+
+from bot.database.dialects.interface.encoding import Encoding
+from bot.database.frame import Values
+from bot.database.schema import Column
 
 _EXACT = (TYPE.TINY, TYPE.SHORT, TYPE.INT24, TYPE.LONG, TYPE.LONGLONG, TYPE.YEAR, TYPE.NEWDECIMAL)
 _TIMES = {
@@ -9,6 +15,15 @@ _TIMES = {
     TYPE.DATETIME: "TIMESTAMP",
     TYPE.TIMESTAMP: "TIMESTAMP",
 }
+# Types as people write them, and as the catalog spells them.
+_SPELLINGS = {
+    r"^integer": "int",
+    r"^bool(ean)?$": "tinyint",
+    r"^(numeric|dec)\b": "decimal",
+    r"^decimal(?!\()": "decimal(10)",
+    r"^(real|double precision)": "double",
+}
+_TEXT = re.compile(r"(?:var)?char(?:acter)?(?: varying)?(?:\((\d+)\))?|(?:tiny|medium|long)?text")
 
 
 def literal_of(value: str, type_code: object) -> str:
@@ -29,3 +44,18 @@ def literal_of(value: str, type_code: object) -> str:
         words = f"'CONVERT(', {data}, ' USING ', CHARSET({text}), ') COLLATE ', COLLATION({text})"
         parts = f"IF(CHARSET({text}) = 'binary', CONCAT({data}), CONCAT({words}))"
     return f"COALESCE(CAST(CONCAT({parts}) AS CHAR), 'NULL')"
+
+
+def stored_as(encoding: Encoding, kind: str, value: str, text_defaults: Values) -> str:
+    """Text takes the database's character set and collation, as a new table's column does."""
+    if _TEXT.fullmatch(kind):
+        return "CONVERT({} USING {}) COLLATE {}".format(value, *text_defaults)
+    for typed, spelled in _SPELLINGS.items():
+        kind = re.sub(typed, spelled, kind)
+    return encoding.assigned(Column("", kind or "missing"), value)
+
+
+def too_long(kind: str, value: str) -> str:
+    """Returns the condition that a text does not fit the type, if that has a length."""
+    text = _TEXT.fullmatch(kind)
+    return f"CHAR_LENGTH(RTRIM({value})) > {text[1]}" if text and text[1] else ""

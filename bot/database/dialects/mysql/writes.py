@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cached_property
 
 import pymysql
 from pymysql.constants import ER
@@ -135,6 +136,17 @@ class MySQLWrites(Writes):
 
     def literal_of(self, value: str, type_code: object) -> str:
         return literals.literal_of(value, type_code)
+
+    def stored_as(self, kind: str, value: str) -> str:
+        return literals.stored_as(self.encoding, kind, value, self._text_defaults)
+
+    def misfit(self, column: Column, value: str) -> str:
+        tests = super().misfit(column, value), literals.too_long(column.type, value)
+        return " OR ".join(filter(None, tests))
+
+    @cached_property
+    def _text_defaults(self) -> Values:
+        return self.run("SELECT @@character_set_database, @@collation_database")[1][0]
 
     def relation(self, columns: Sequence[Column], rows: Sequence[Values]) -> str:
         texts = self._texts(columns, rows)

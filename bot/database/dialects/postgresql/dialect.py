@@ -245,7 +245,9 @@ class PostgreSQL(Dialect):
         lost = code.startswith(("08", "57P"))
         primary = report.message_primary or str(error)
         message = " ".join(filter(None, [primary, report.message_detail, report.message_hint]))
-        if report.source_function == "exec_stmt_raise" or code.startswith(("P0", "38", "39")):
+        if report.source_function == "exec_stmt_execsql":  # an INTO STRICT's own words
+            redacted: str | None = primary
+        elif report.source_function == "exec_stmt_raise" or code.startswith(("P0", "38", "39")):
             redacted = None  # a trigger or a function wrote it
         elif code.startswith(("23", "42", "21", "25", "0A")) and not report.context:
             redacted = primary

@@ -1,5 +1,6 @@
 """The write transaction and the SQL for changes on PostgreSQL."""
 
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -198,6 +199,13 @@ class PostgreSQLWrites(Writes):
     def literal_of(self, value: str, type_code: object) -> str:
         # With -1 a type has no length, where `character` would mean one character.
         return f"format('CAST(%L AS %s)', {value}, format_type(pg_typeof({value}), -1))"
+
+    def stored_as(self, kind: str, value: str) -> str:
+        kind = re.sub(r"^(varchar|char(?:acter)? varying)\b", "character varying", kind)
+        kind = re.sub(
+            r"^char(?:acter)?\b(?! )(\(\d+\))?", lambda m: f"character{m[1] or '(1)'}", kind
+        )
+        return self.encoding.assigned(Column("", kind), value)
 
     def other_indexes(self, table: Table) -> list[IndexDefinition]:
         found = self.run(_OTHER_INDEXES.format(self.bind(self.dialect.sql_name(table.id))))[1]

@@ -45,6 +45,9 @@ class SQLiteWrites(Writes):
         now = "strftime('%Y-%m-%d %H:%M:%f', 'now')"
         return self.time_literal(now) if word == "'now'" else word
 
+    def defer_keys(self) -> None:
+        self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
+
     def refused_commit(self, error: Exception) -> bool:
         code = getattr(error, "sqlite_errorcode", 0) & 0xFF
         return code in (sqlite3.SQLITE_CONSTRAINT, sqlite3.SQLITE_BUSY)
@@ -90,6 +93,13 @@ class SQLiteWrites(Writes):
     def literal_of(self, value: str, type_code: object) -> str:
         text = f"'CAST(' || quote(CAST({value} AS BLOB)) || ' AS TEXT)'"  # quote stops at a NUL
         return f"iif(typeof({value}) = 'text', {text}, quote({value}))"
+
+    def stored_as(self, kind: str, value: str) -> str:
+        """A comparison with a CAST applies its affinity, so it holds if the CAST loses nothing."""
+        casts = {"NUMERIC": ("INTEGER", "REAL"), "REAL": ("REAL",), "TEXT": ("TEXT",)}
+        tried = (f"CAST({value} AS {each})" for each in casts.get(affinity(kind) or "", ()))
+        cases = "".join(f"WHEN {cast} = +{value} THEN {cast} " for cast in tried)
+        return f"CASE {cases}ELSE {value} END" if cases else value
 
     def other_indexes(self, table: Table) -> list[IndexDefinition]:
         found = self.run(_OTHER_INDEXES.format(self.bind(table.id.name)))[1]
@@ -157,7 +167,7 @@ class SQLiteWrites(Writes):
     def _each(self, sql: str, frame: Frame) -> None:
         """Runs a statement once for each row of the frame, with foreign keys deferred."""
         self.dialect.start_clock(self.connection, self.timeout)
-        self.connection.execute("PRAGMA defer_foreign_keys = ON")  # until the transaction ends
+        self.defer_keys()
         for text, rows in _with_parameters(sql, frame.rows):
             for part in super().batches(rows):
                 self.changed += self.connection.write_many(text, part)

@@ -9,7 +9,7 @@ import pytest
 from bot.database.config import Limits
 from bot.database.errors import Drifted, Failed, Refused
 from tests.support.store_schema import create_store, one_card
-from tests.support.writing import apply, counts
+from tests.support.writing import apply, counts, undo
 
 pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
@@ -26,7 +26,7 @@ AROUND = {
 }  # fmt: skip
 REFUSED = {
     "all": [
-        ("TRUNCATE items", "write a DELETE"), ("CREATE TEMP TABLE t (a int)", "name AS SELECT"),
+        ("TRUNCATE items", "write a DELETE"), ("CREATE TABLE t (a int)", "may CREATE TEMPORARY"),
         ("USE other", "not the database"), ("ROLLBACK", "can only end a script"),
         ("ROLLBACK TO a", "can only end a script"), ("SET time_zone = '+05:45'", "own settings"),
         ("EXPLAIN ANALYZE DELETE FROM items WHERE id = 1", "Only queries"), ("ANALYZE items", "Leave maintenance out"),
@@ -175,9 +175,48 @@ def test_the_constants_of_psql_are_written_out(store):
     )
 
 
+GSET = """\\set number 'R2'
+\\set id 1
+BEGIN;
+SELECT id, state AS was FROM orders WHERE number = :'number' \\gset
+SELECT * FROM orders WHERE id = :id; -- only looks
+INSERT INTO orders (number, state) VALUES ('R9', :'was') RETURNING * \\gset new_
+UPDATE items SET order_id = :new_id WHERE order_id = :id -- moved
+;
+UPDATE orders SET state = 'split' WHERE id = :id;
+COMMIT;"""
+
+
+@pytest.mark.engines("postgresql")
+def test_a_row_that_psql_would_keep_is_passed_on(store):
+    gate, before = store.gate(), store.snapshot()
+    receipt = apply(gate, gate.rehearse(previewed(gate, GSET).plan))
+    query = "SELECT number, state, sku FROM orders o LEFT JOIN items ON order_id = o.id ORDER BY 1"
+    assert store.rows(query)[1::2] == [("R2", "split", None), ("R9", "cart", "B")]
+    undo(gate, receipt)
+    assert store.snapshot() == before
+    with pytest.raises(Refused, match="query returned no rows"):
+        gate.rehearse(previewed(gate, GSET.replace("R2", "R7")).plan)
+
+
+@pytest.mark.engines("sqlite")
+@pytest.mark.parametrize("pragma", ["defer_foreign_keys = ON", "foreign_keys = OFF"])
+def test_keys_may_be_mended_later_in_a_job_that_says_so(store, pragma):
+    gate, before = store.gate(), store.snapshot()
+    parent = "UPDATE addresses SET id = 7 WHERE id = 1"
+    job = f"{parent}; UPDATE orders SET address_id = 7 WHERE address_id = 1"
+    for script in (job, f"PRAGMA {pragma}; {parent}"):
+        with pytest.raises(Refused, match="A foreign key blocks this"):
+            previewed(gate, script)
+    receipt = apply(gate, gate.rehearse(previewed(gate, f"PRAGMA {pragma}; {job}").plan))
+    assert store.rows("SELECT address_id FROM orders WHERE id = 1") == [(7,)]
+    undo(gate, receipt)
+    assert store.snapshot() == before
+
+
 @pytest.mark.engines("postgresql")
 @pytest.mark.parametrize(
-    "line", ["\\c other", "\\set a `date`", "\\set a 1 2", "SELECT 1 AS a \\gset", "\\echo a \\i b"]
+    "line", ["\\c other", "\\set a `date`", "\\set a 1 2", "SELECT 1 \\gexec", "\\echo a \\i b"]
 )
 def test_another_command_of_psql_is_refused_by_name(store, line):
     with pytest.raises(Refused, match=r"^\\\w+ is a command of psql"):

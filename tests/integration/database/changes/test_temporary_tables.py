@@ -13,6 +13,7 @@ pytestmark = pytest.mark.engines("sqlite", "postgresql", "mysql")
 
 CARTS = "CREATE TEMPORARY TABLE old AS SELECT id FROM orders WHERE state = 'cart'"
 CLOSE = "UPDATE orders SET state = 'closed' WHERE id IN (SELECT id FROM old)"
+OLD = "CREATE TEMPORARY TABLE old (id int, note varchar(3) NOT NULL, PRIMARY KEY (id))"
 JOBS = {
     "all": [
         # After the first write, the table's query would find no row.
@@ -21,10 +22,19 @@ JOBS = {
         f"{CARTS}; CREATE TEMPORARY TABLE sold AS SELECT sku, sum(qty) AS n FROM items JOIN old ON old.id = order_id GROUP BY sku -- by product\n; UPDATE stock SET qty = qty + (SELECT n FROM sold WHERE sold.sku = stock.sku) WHERE sku IN ('B')",
         "INSERT INTO orders (number) VALUES ('R9'); CREATE TEMPORARY TABLE made AS SELECT {key} AS id; INSERT INTO items (order_id, sku, qty) SELECT id, 'A', 1 FROM made; UPDATE orders SET total = 9 WHERE id = (SELECT id FROM made)",
         "CREATE TEMPORARY TABLE old AS SELECT * FROM items; DELETE FROM items WHERE id = 1; INSERT INTO meta (order_id, name, body) SELECT order_id, sku, 'was there' FROM old",
+        "CREATE TEMPORARY TABLE got (sku VARCHAR(9) PRIMARY KEY, qty INTEGER NOT NULL); INSERT INTO got VALUES ('A', 72), -- (first)\n('B', '3'); UPDATE stock SET qty = qty + (SELECT qty FROM got WHERE got.sku = stock.sku) WHERE sku IN ('A', 'B')",
+        "create temporary table old (id int, why varchar(20) default 'a, (b)', n numeric(8, 2) not null default 0, unique (id)); INSERT INTO old (id) SELECT id FROM orders WHERE state = 'cart'; insert into old (N, id) values (1.25, 1); INSERT INTO old (id) VALUES (NULL), (NULL); INSERT INTO items (order_id, sku, price) SELECT id, why, n FROM old WHERE id > 0",
+        f"CREATE TEMPORARY TABLE old (id int); {CLOSE}; UPDATE stock SET qty = 1 WHERE sku = 'A'",
     ],
     "sqlite": [f"create temp table \"old\" as with c as (select 2 as id) select * from c; {CLOSE}"],
     "postgresql": ["CREATE TEMP TABLE old ON COMMIT DROP AS SELECT * FROM (VALUES (2, 'x'), (3, NULL)) v (id, s); UPDATE orders SET state = s FROM old WHERE old.id = orders.id"],
     "mysql": ["CREATE TEMPORARY TABLE `old` ENGINE=InnoDB SELECT number FROM orders WHERE id > 1; UPDATE orders JOIN `old` USING (number) SET state = 'closed'"],
+}  # fmt: skip
+# A type as people declare it, and a value that it converts.
+DECLARED = {
+    "sqlite": [("INTEGER", "'40'"), ("int", "2.0"), ("int", "'4x'"), ("TEXT", "5"), ("varchar(2)", "1.50"), ("text", "x'00'"), ("REAL", "'2'"), ("numeric(8,2)", "'1.505'"), ("", "'7'"), ("date", "'2020-01-02'")],
+    "postgresql": [("int", "'40'"), ("integer", "2.6"), ("NUMERIC(8, 2)", "1.505"), ("varchar(4)", "'ab'"), ("char(4)", "'ab'"), ("char", "'a'"), ("character varying", "5"), ("date", "'2020-01-02'"), ("timestamp(0) with time zone", "'2020-01-01 09:00:00.6+08'"), ("boolean", "'yes'"), ("jsonb", "'{\"a\":1}'"), ("int[]", "'{1}'"), ("double precision", "1")],
+    "mysql": [("INTEGER", "'40'"), ("int(11) unsigned", "2.6"), ("NUMERIC(8, 2)", "1.505"), ("decimal", "1.5"), ("varchar(4)", "'訂'"), ("text", "5"), ("date", "'2020-1-2'"), ("datetime", "'2020-01-01'"), ("timestamp", "'2020-01-01 09:00'"), ("boolean", "true"), ("double", "0.1")],
 }  # fmt: skip
 VALUES = {
     "sqlite": {"integer": "-9223372036854775807", "real": "0.1 + 0.2", "text": "'a''訂' || char(0, 1) || '%s'", "blob": "x'00ff'"},
@@ -70,6 +80,20 @@ def test_values_pass_through_unchanged(database):
     assert len(database.rows(f"SELECT a.id FROM a JOIN b ON {same}")) == 1
 
 
+def test_declared_columns_convert_values_as_real_ones_do(database):
+    kinds, values = zip(*DECLARED[database.engine], strict=True)
+    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(kinds))
+    text = "CAST(c{0} AS char)" if database.engine == "mysql" else "CAST(c{0} AS text)"
+    text = "quote(c{0})" if database.engine == "sqlite" else text
+    copies = " UNION ALL ".join(f"SELECT {n}, {text.format(n)} FROM t" for n in range(len(kinds)))
+    script = f"TABLE t ({columns}); INSERT INTO t VALUES ({', '.join(values)}); INSERT INTO seen {copies}"
+    database.run("CREATE TABLE seen (id int PRIMARY KEY, body text)")
+    apply(gate := database.gate(), card(gate, f"CREATE TEMPORARY {script}"))
+    found = database.rows("SELECT * FROM seen ORDER BY id")
+    database.run("DELETE FROM seen", *f"CREATE {script}".split("; "))
+    assert found == database.rows("SELECT * FROM seen ORDER BY id")
+
+
 def test_the_card_goes_stale_if_the_query_finds_other_rows(store):
     gate = store.gate()
     shown = card(gate, f"{CARTS}; {CLOSE}")
@@ -101,6 +125,21 @@ REFUSED = [
     (f"{CARTS}; {CARTS}", "Another table has that name"),
     (f"{CARTS}; DELETE FROM old WHERE id = 2", "cannot be changed"),
     (f"{CARTS}; DROP TABLE old, items", "migration tool"),
+    (f"{CARTS}; INSERT INTO old VALUES (1)", "list its columns"),
+    (
+        f"{OLD}; INSERT INTO old VALUES (1, 'a'); INSERT INTO old VALUES (1, 'b')",
+        "Two rows have the same id",
+    ),
+    (f"{OLD}; INSERT INTO old (note) VALUES ('a')", "value of id is missing"),
+    (f"{OLD}; INSERT INTO old VALUES (1, NULL)", "value of note is missing"),
+    (f"{OLD}; INSERT INTO old (id, nope) VALUES (1, 2)", "no column named nope"),
+    (f"{OLD}; INSERT INTO old SELECT id, city FROM addresses", "cannot take a masked column"),
+    (f"{OLD}; INSERT INTO old VALUES (1, (SELECT city FROM addresses))", "masked"),
+    (f"{OLD}; INSERT INTO old VALUES (1, (SELECT name FROM meta))", "no table"),
+    (f"{OLD}; UPDATE old SET id = 2 WHERE id = 1", "cannot be changed"),
+    ("CREATE TEMPORARY TABLE old (id int CHECK (id > 0))", "cannot have this: id int CHECK"),
+    ("CREATE TEMPORARY TABLE old (id serial)", "cannot have this: id serial"),
+    ("CREATE TEMPORARY TABLE old (id int DEFAULT random())", "cannot have this"),
     ("CREATE TABLE old AS SELECT 1 AS id", "migration tool"),
 ]
 
@@ -136,5 +175,18 @@ def test_its_creation_is_neither_read_nor_explained(store):
 @pytest.mark.engines("mysql")
 def test_its_query_may_not_set_a_variable(store):
     script = "SET @n = 0; CREATE TEMPORARY TABLE old AS SELECT @n := @n + 1 AS id FROM items"
-    with pytest.raises(Refused, match="Such variables"):
+    with pytest.raises(Refused, match="another change inside"):
         card(store.gate(), f"{script}; {CLOSE}")
+
+
+@pytest.mark.engines("postgresql", "mysql")
+def test_a_text_that_is_too_long_is_refused_and_not_cut(store):
+    with pytest.raises(Refused, match="too long"):
+        card(store.gate(), f"{OLD}; INSERT INTO old VALUES (2, 'four'); {CLOSE}")
+
+
+@pytest.mark.engines("postgresql")
+def test_a_hidden_table_is_no_type(store):
+    gate = store.gate(exposure=Exposure(hide=("meta",)))
+    with pytest.raises(Refused, match='type "meta" does not exist'):
+        card(gate, f"CREATE TEMP TABLE old (id int, m meta); {CLOSE}")
