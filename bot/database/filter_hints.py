@@ -22,8 +22,10 @@ _MOST_FILTERS = 4
 _MOST_NAMES = 3  # other columns that are searched for one value
 _NAMING = re.compile(r"(?i)(name|title|sku|email|number)$")
 _LONGEST = 100
+_DIGITS = {"%w": 1, "%j": 3}  # of strftime's other parts, each has at least two
 
 Filter = tuple[Table, Column, str]
+_Sources = list[tuple[str, Table]]  # the readable tables of a statement, each with its alias
 
 
 def filter_hints(dialect: Dialect, schema: Schema, statements: Sequence[Statement]) -> list[str]:
@@ -46,12 +48,13 @@ def filter_hints(dialect: Dialect, schema: Schema, statements: Sequence[Statemen
 
 def _own_keys(dialect: Dialect, schema: Schema, statement: Statement) -> Iterator[Filter]:
     """Yields each test of a table's own key against a number."""
+    sources = _sources(schema, statement)
     for test in statement.tree.find_all(exp.EQ):
         node, number = test.this, test.expression
         if isinstance(node, exp.Column) and re.fullmatch(r"\d{1,18}", number.sql()):
-            for table, column in _columns(dialect, schema, statement, node):
-                if (column.name,) == table.primary_key and may_read(schema, table):
-                    yield from [(table, column, number.name)] * _is_clear_number(column)
+            for table, column in _columns(dialect, sources, node):
+                if (column.name,) == table.primary_key and _is_clear_number(column):
+                    yield table, column, number.name
 
 
 def _orders_keys(writes: Writes, table: Table, key: Column, number: int) -> Iterator[str]:
@@ -72,15 +75,17 @@ def _text_against_number(statement: Statement) -> Iterator[str]:
     """SQLite's strftime gives text, which without any error equals no number."""
     for test in statement.tree.find_all(exp.Predicate):
         sides = list(test.iter_expressions())
-        calls = [side.name.lower() for side in sides if isinstance(side, exp.Anonymous)]
+        calls = {side.name.lower(): side for side in sides if isinstance(side, exp.Anonymous)}
         number = next((side.name for side in sides if side.is_int), None)
         if number and "strftime" in calls:
             words = _("strftime gives text, so compare it with '{text}' and not with {number}.")
-            yield words.format(text=number.zfill(2), number=number)
+            part = "".join(each.name for each in calls["strftime"].expressions[:1])
+            yield words.format(text=number.zfill(_DIGITS.get(part, 2)), number=number)
 
 
 def _filters(dialect: Dialect, schema: Schema, statement: Statement) -> Iterator[Filter]:
     """Yields each comparison of a readable text column with a literal."""
+    sources = _sources(schema, statement)
     for test in statement.tree.find_all(exp.EQ, exp.In, exp.Like):
         if not test.find_ancestor(exp.Where, exp.Join, exp.Having, exp.Case):
             continue  # an assignment
@@ -88,21 +93,24 @@ def _filters(dialect: Dialect, schema: Schema, statement: Statement) -> Iterator
         nodes = [side for side in sides if isinstance(side, exp.Column)]
         texts = [side.name for side in sides if side.is_string or isinstance(side, exp.National)]
         texts = [text for text in texts if len(text) <= _LONGEST and "%" not in text]
-        for table, column in (
-            _columns(dialect, schema, statement, nodes[0]) if nodes and texts else ()
-        ):
-            if _is_clear_text(column) and may_read(schema, table):
+        for table, column in _columns(dialect, sources, nodes[0]) if nodes and texts else ():
+            if _is_clear_text(column):
                 yield from ((table, column, text) for text in texts)
 
 
+def _sources(schema: Schema, statement: Statement) -> _Sources:
+    named = {(n.alias_or_name.lower(), n.db, n.name): n for n in statement.tree.find_all(exp.Table)}
+    found = ((key[0], schema.find(node)) for key, node in named.items() if node.name)
+    return [(alias, table) for alias, table in found if table and may_read(schema, table)]
+
+
 def _columns(
-    dialect: Dialect, schema: Schema, statement: Statement, node: exp.Column
+    dialect: Dialect, sources: _Sources, node: exp.Column
 ) -> Iterator[tuple[Table, Column]]:
     """Yields the columns of the statement's tables that a reference may mean."""
-    for source in statement.tree.find_all(exp.Table):
-        if node.table.lower() in ("", source.alias_or_name.lower()):
-            table = schema.find(source) if isinstance(node.this, exp.Identifier) else None
-            if table and (column := dialect.column(table, node.this)):
+    if isinstance(node.this, exp.Identifier):
+        for alias, table in sources:
+            if node.table.lower() in ("", alias) and (column := dialect.column(table, node.this)):
                 yield table, column
 
 

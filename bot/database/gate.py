@@ -209,7 +209,7 @@ class Gate:
     def split(self, text: str) -> list[tuple[Action | None, str]]:
         """Returns the statements that do a script's work, each with the kind that it claims."""
         dialect, kind_of = self._dialect, self._parts.vetter.kind_of
-        database, parts = self._connections.url.database or "", script.split(dialect, text)
+        database, parts = self._connections.url.database or "", script.split(dialect, text, kind_of)
         statements = script.working_statements(dialect, parts, database, self._setting)
         found = [(kind_of(sql), sql) for sql in statements]
         writes = any(kind not in (Action.SELECT, None) for kind, _sql in found)

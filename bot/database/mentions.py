@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from string import ascii_letters, digits
 
 from bot.database.catalog.catalog import Catalog, Schema
 from bot.database.catalog.own_labels import own_label
@@ -30,7 +31,7 @@ from bot.database.table_facts import KEPT_SECONDS
 MOST_ROWS = 10_000  # a table of this many has no labels read
 _BUDGET_SECONDS = 0.2  # of one call; the tables that it leaves are read by the next
 _SEARCHED_CHARACTERS = 1_000
-_MOST_MENTIONS, _MOST_KEYS = 8, 3
+_MOST_OF_A_KIND, _MOST_KEYS = 6, 3
 _LABEL_BYTES = 100
 _LABEL = re.compile(r"(?=.{3}|[^\x00-\xff]{2}).*[^\W\d]")  # a shorter one is in any sentence
 _NAME = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}")
@@ -40,7 +41,8 @@ _NUMBER = re.compile(
     r"(?a)(?<![\w.,@/$€£¥-])(?:[A-Z]+-?)?\d{3,18}(?![\w@%/]|[.-]\d|,\d{3}\b|\s?年)"
 )
 # Chinese has no spaces, so only Latin letters and digits make a word go on.
-_WORD_START, _WORD_END = re.compile(r"(?<![a-z\d@_-])"), re.compile(r"(?:e?s)?(?![a-z\d@_-])")
+_IN_WORD = r"[a-zß-ɏ\d@_-]"
+_WORD_START, _WORD_END = re.compile(f"(?<!{_IN_WORD})"), re.compile(f"(?:e?s)?(?!{_IN_WORD})")
 
 Numbered = tuple[Table, Column]  # the orders, and their public number
 _Candidate = tuple[TableName, str, str]  # a column, and a value that it may have
@@ -66,9 +68,13 @@ class Mentions:
         self._kept: dict[TableName, tuple[float, _Labels]] = {}  # with their expiry
 
     def find(self, words: str, small: Sequence[Table], numbered: Numbered | None) -> list[Mention]:
-        words = words[:_SEARCHED_CHARACTERS]
+        if len(words) > _SEARCHED_CHARACTERS:  # a word that is cut would be another
+            words = words[:_SEARCHED_CHARACTERS].rstrip(ascii_letters + digits)
         labelled = _labels_in(words, self._labels(small))
-        candidates = [*_numbers_in(words, numbered), *labelled][:_MOST_MENTIONS]
+        candidates = [
+            *islice(_numbers_in(words, numbered), _MOST_OF_A_KIND),
+            *labelled[:_MOST_OF_A_KIND],
+        ]
         found: list[Mention | None] = []
         if candidates:
             with self._connections.reading() as connection:
@@ -125,7 +131,8 @@ def _numbers_in(words: str, numbered: Numbered | None) -> Iterator[_Candidate]:
         table, column = numbered
         if any(key[0] == column.name for key in unique_keys(table)):
             for number in dict.fromkeys(_NUMBER.findall(words)):
-                if number.isdigit() or not is_integer(column):
+                is_key = is_integer(column) and number.isdigit() and int(number) >= 100
+                if is_key or is_plain_text(column):
                     yield table.id, column.name, number
 
 

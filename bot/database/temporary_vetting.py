@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from bot.database.catalog.catalog import Schema
 from bot.database.dialects.interface.dialect import Dialect
+from bot.database.dialects.interface.lexicon import listed_spans, top_level
 from bot.database.errors import Refused
 from bot.database.lineage.scope import Relation
 from bot.database.sql import forms
@@ -15,6 +16,7 @@ from bot.database.sql.declarations import (
     Declaration,
     identifier_of,
     names_in,
+    not_declarable,
     own_names,
     read_declaration,
 )
@@ -47,15 +49,22 @@ class TemporaryVetter:
         if key in self.relations or self._schema.find(exp.Table(this=name)):
             words = _("Another table has that name. Give the temporary table one of its own.")
             raise Refused(words)
-        if head.lastindex == 1:
-            statement = self._query(sql, Filling(key, head.end()))
+        if "columns" in head.groupdict():
+            statement = self._declare(sql, key, head)
         else:
-            declared = read_declaration(self._dialect, sql[slice(*head.span(2))], head[2])
-            columns = self._vet_query(self._columns_query(declared), {})
-            statement = replace(columns, sql=sql, filling=Filling(key, len(sql), declared))
-            self._declared[key] = declared
+            statement = self._query(sql, Filling(key, head.end()))
         self.relations[key] = statement.result
         return statement
+
+    def _declare(self, sql: str, key: str, head: re.Match[str]) -> Statement:
+        """The statement has no tokens or tree, since it holds no query."""
+        if head.string[head.end() :].strip("; \t\r\n"):
+            raise not_declarable(sql[head.end() :])
+        listed = sql[slice(*head.span("columns"))]
+        self._declared[key] = declared = read_declaration(self._dialect, listed, head["columns"])
+        columns = self._vet_query(self._columns_query(declared), {})
+        filling = Filling(key, len(sql), declared)
+        return replace(columns, sql=sql, body=sql, tokens=(), tree=exp.Null(), filling=filling)
 
     def _insert(self, sql: str, head: re.Match[str]) -> Statement | None:
         key = self._dialect.key_of(identifier_of(sql[slice(*head.span(1))]))
@@ -65,7 +74,11 @@ class TemporaryVetter:
         if head[2]:
             listed = names_in(self._dialect, sql, head.string, *head.span(2))
             names = own_names(self._dialect, declared.columns, listed)
-        return self._query(sql, Filling(key, head.end(), declared, names))
+        statement = self._query(sql, Filling(key, head.end(), declared, names))
+        if _widths(statement, head) != {len(names)} or len(set(names)) < len(names):
+            words = _("Give each row one value for each of these columns: {columns}.")
+            raise Refused(words.format(columns=", ".join(dict.fromkeys(names))))
+        return statement
 
     def _query(self, sql: str, filling: Filling) -> Statement:
         """The head is blanked out, so that the query keeps its offsets and its lines."""
@@ -90,3 +103,15 @@ class TemporaryVetter:
             for c in declared.columns
         )
         return f"SELECT {', '.join(items)}"
+
+
+def _widths(statement: Statement, head: re.Match[str]) -> set[int]:
+    """Returns the numbers of values in an INSERT's rows. A VALUES must be nothing but rows."""
+    outline = head.string[: len(statement.body)].replace("[", "(").replace("]", ")")
+    if not (values := forms.VALUES.match(outline, head.end())):
+        return set() if statement.result.open else {len(statement.result.outputs)}
+    rows = (outline[a:b].strip() for a, b in listed_spans(outline, values.end(), len(outline)))
+    return {
+        0 if any(top_level(row, r"[^()]")) else len(listed_spans(row, 1, len(row) - 1))
+        for row in rows
+    }

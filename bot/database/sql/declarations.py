@@ -1,17 +1,16 @@
 """Reads a CREATE TEMPORARY TABLE that lists its columns. It takes only what can be stood in for."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from sqlglot import exp
 
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.lexicon import top_level
+from bot.database.dialects.interface.lexicon import listed_spans
 from bot.database.errors import Refused
 from bot.database.schema import Column, Names
-from bot.database.sql.forms import NAME, QUOTED
+from bot.database.sql.forms import NAME, NAME_LIST, QUOTED
 from bot.i18n import _
 
 _MOST_COLUMNS = 100
@@ -26,7 +25,7 @@ _TYPE = r"""(?!(?:not|null|primary|unique|default|\w*serial\d?)\b) [a-z]\w*+
     (?:\s++(?:unsigned|with(?:out)?\s++time\s++zone))? (?:\[\])?"""
 _COLUMN = re.compile(rf"\s*+({NAME})\s*+({_TYPE})?((?:(?:{_RULE.pattern}))*)\s*+", _FLAGS)
 _KEY = re.compile(
-    r"\s*+(primary\s++key|unique(?:\s++key)?|key|index)\s*+\((?!\d)([^()]++)\)\s*+", _FLAGS
+    rf"\s*+(primary\s++key|unique(?:\s++key)?|key|index)\s*+\(({NAME_LIST})\)\s*+", _FLAGS
 )
 
 
@@ -40,7 +39,7 @@ def read_declaration(dialect: Dialect, sql: str, outline: str) -> Declaration:
     """`sql` and its outline are what stands between the table's parentheses."""
     columns: list[Column] = []
     keys: list[tuple[str, Names]] = []
-    for start, end in _items(outline):
+    for start, end in listed_spans(outline, 0, len(outline)):
         if key := _KEY.fullmatch(outline, start, end):
             keys.append((key[1], names_in(dialect, sql, outline, *key.span(2))))
         elif (found := _COLUMN.fullmatch(outline, start, end)) and len(columns) < _MOST_COLUMNS:
@@ -52,17 +51,21 @@ def read_declaration(dialect: Dialect, sql: str, outline: str) -> Declaration:
                 column = replace(column, nullable=nullable, default=default)
             columns.append(column)
         else:
-            words = _(
-                "A temporary table cannot have this: {near}. Its columns may have a type, NOT NULL,"
-                " a constant DEFAULT and keys."
-            )
-            raise Refused(words.format(near=" ".join(sql[start:end].split())[:60]))
-    known = [(kind[0].lower(), own_names(dialect, columns, names)) for kind, names in keys]
-    primary = {name for kind, names in known if kind == "p" for name in names}
+            raise not_declarable(sql[start:end])
+    known = [(kind.lower().split()[0], own_names(dialect, columns, names)) for kind, names in keys]
+    primary = {name for kind, names in known if kind == "primary" for name in names}
     return Declaration(
         tuple(replace(c, nullable=c.nullable and c.name not in primary) for c in columns),
-        tuple(names for kind, names in known if kind in "pu"),
+        tuple(names for kind, names in known if kind in ("primary", "unique")),
     )
+
+
+def not_declarable(text: str) -> Refused:
+    words = _(
+        "A temporary table cannot have this: {near}. Its columns may have a type, NOT NULL,"
+        " a constant DEFAULT and keys."
+    )
+    return Refused(words.format(near=" ".join(text.split())[:60]))
 
 
 def own_names(dialect: Dialect, columns: Sequence[Column], names: Names) -> Names:
@@ -86,11 +89,6 @@ def identifier_of(typed: str) -> exp.Identifier:
 def name_of(dialect: Dialect, typed: str) -> str:
     identifier = identifier_of(typed)
     return dialect.spelling(identifier.name, identifier.quoted)
-
-
-def _items(outline: str) -> Iterator[tuple[int, int]]:
-    cuts = [-1, *(comma.start() for comma in top_level(outline, ",")), len(outline)]
-    return ((before + 1, after) for before, after in pairwise(cuts))
 
 
 def _plain(kind: str) -> str:

@@ -11,6 +11,8 @@ from bot.database.dialects.interface.lexicon import FILLER, OPENING, top_level
 VARIABLE = r"(?<![\w@$])@(\w+)(?![\w.$@])"
 QUOTED = f"{OPENING}{FILLER}*+"
 NAME = rf"(?:\w++|{QUOTED})"
+NAME_LIST = rf"\s*+{NAME}(?:\s*+,\s*+{NAME})*+\s*+"
+VALUES = re.compile(r"(?i)\s*+values\s*+(?=\()")
 
 _LANGUAGE = r"(?:language\s++plpgsql\s*+)?"
 _DO = re.compile(rf"(?i)\s*+do\s++{_LANGUAGE}({OPENING}{FILLER}*+)\s*+{_LANGUAGE}[\s;]*+")
@@ -25,14 +27,12 @@ _SELECTED = rf"(?:(?<=,)|(?<=\bselect))\s*{VARIABLE}\s*:="
 _INTO = rf"\binto\s+{VARIABLE}(?:\s*,\s*{VARIABLE})*"
 _CREATE = rf"""(?ix) \s*+ create\s++(?:local\s++)?temp(?:orary)?\s++table\s++
     (?:if\s++not\s++exists\s++)? ({NAME}) \s*+"""
-_OPTIONS = r"(?:on\s++commit\s++(?:drop|preserve\s++rows)\s*+|engine\s*+=\s*+\w++\s*+)?"
-_QUERY = r"(?=[\s(]*+(?:select|with|values?)\b)"
+_OPTIONS = r"""(?: (?: on\s++commit\s++(?:drop|preserve\s++rows) | without\s++rowid
+    | (?:engine|(?:default\s++)?charset)\s*+=\s*+\w++ ) \s*+ )*+"""
+_QUERY = r"(?=[\s(]*+(?:select|with|values)\b)"
 _TEMPORARY = re.compile(rf"{_CREATE} {_OPTIONS} (?:as\b)? {_QUERY}")
-_DECLARED = re.compile(rf"{_CREATE} \(((?:[^()]|\([^()]*+\))*+)\) \s*+ {_OPTIONS} [\s;]*+ \Z")
-_INSERT = re.compile(
-    rf"(?ix) \s*+ insert\s++into\s++({NAME}) \s*+ (?:\((\s*+{NAME}(?:\s*+,\s*+{NAME})*+\s*+)\))?"
-    rf" {_QUERY}"
-)
+_DECLARED = re.compile(rf"{_CREATE} \((?P<columns>(?:[^()]|\([^()]*+\))*+)\) \s*+ {_OPTIONS}")
+_INSERT = re.compile(rf"(?ix) \s*+ insert\s++into\s++({NAME}) \s*+ (?:\(({NAME_LIST})\))? {_QUERY}")
 
 
 def is_call(outline: str) -> bool:
@@ -46,9 +46,9 @@ def block_in(dialect: Dialect, outline: str) -> tuple[int, int] | None:
 
 
 def temporary_table(outline: str) -> re.Match[str] | None:
-    """Matches a CREATE TEMPORARY TABLE up to its query, or whole if it lists its columns.
+    """Matches a CREATE TEMPORARY TABLE up to its query, or past its `columns` and options.
 
-    The first group is the table's name, and the second that list.
+    The first group is the table's name.
     """
     return _TEMPORARY.match(outline) or _DECLARED.match(outline)
 

@@ -9,8 +9,9 @@ from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.errors import Refused
 from bot.database.sql.forms import VARIABLE, assigned_variables, temporary_table, used_variables
+from bot.database.sql.gset import KindOf, with_block
 from bot.database.sql.parsing import outline_of
-from bot.database.sql.psql import with_block, without_commands
+from bot.database.sql.psql import without_commands
 from bot.database.sql.settings import NOTED, Current, Settings
 from bot.i18n import _
 
@@ -50,7 +51,7 @@ _DUMPED = re.compile(
 _QUOTED_LENGTH = 60
 
 
-def split(dialect: Dialect, script: str) -> list[str]:
+def split(dialect: Dialect, script: str, kind_of: KindOf) -> list[str]:
     """Splits a script at its semicolons, and makes its curly quotes straight."""
     script = dialect.lexicon.straighten(script)
     if dialect.has_psql:
@@ -65,7 +66,7 @@ def split(dialect: Dialect, script: str) -> list[str]:
             statements += [dumped[1].strip()] if dumped[1] else []
         else:
             dialect.check_text(script[part], outline[part])  # a comment that the server would run
-    return with_block(dialect, statements) if dialect.has_psql else statements
+    return with_block(dialect, statements, kind_of) if dialect.has_psql else statements
 
 
 def working_statements(

@@ -134,6 +134,7 @@ def test_a_change_of_another_thread_is_withdrawn_only_by_its_number(thread, mode
         ("SELECT id FROM customer", "Did you mean the table customers?"),
         ("SELECT id FROM orders WHERE MONTH(placed_on) = 4", "strftime()"),
         ("SELECT id FROM orders WHERE strftime('%m', placed_on) = 4", "'04'"),
+        ("SELECT id FROM orders WHERE strftime('%w', placed_on) = 3", "'3'"),
     ],
 )
 def test_a_failed_query_is_told_what_to_write(thread, model, sql, hint):

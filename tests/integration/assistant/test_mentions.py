@@ -35,7 +35,16 @@ def test_an_order_and_labels_are_given_with_their_keys(thread, model):
 
 @pytest.mark.engines("sqlite")
 @pytest.mark.parametrize(
-    "words", ["a smug mugger", "refund $1002", "1002.50 or 1,002", "on 1002-01-02", "order 999"]
+    "words",
+    [
+        "a smug mugger",
+        "refund $1002",
+        "1002.50 or 1,002",
+        "on 1002-01-02",
+        "order 999",
+        "ñmug",
+        "x " * 498 + "10025",
+    ],
 )
 def test_a_part_of_a_word_an_amount_and_a_missing_order_name_nothing(thread, model, words):
     assert named(thread, model, words) == ""

@@ -132,7 +132,7 @@ class PlanExecution(ABC):
         if self.options.rehearsal and self.workspace.writes.checks_keys_at_commit:
             whole = (list(map(Delta.with_whole_rows, step)) for step in written.images)
             net = [delta for _step, delta in each_row_once([*whole, written.measured])]
-            require_references(self.workspace, net, deferred=True)
+            require_references(self.workspace, net, deferred=True, ran=True)
         return self._compared(steps, written)
 
     @abstractmethod

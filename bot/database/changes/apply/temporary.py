@@ -3,15 +3,15 @@
 A table's query runs in its place in the transaction. Later statements get its rows as literals.
 """
 
-import re
 from collections import defaultdict
 from contextlib import closing
 
 from bot.database.changes.workspace import Workspace
-from bot.database.dialects.interface.lexicon import top_level
+from bot.database.dialects.interface.lexicon import listed_spans
 from bot.database.errors import Refused
 from bot.database.schema import Names
 from bot.database.sql.declarations import Declaration
+from bot.database.sql.forms import VALUES
 from bot.database.sql.parsing import outline_of
 from bot.database.statement import Filling, Statement
 from bot.i18n import _
@@ -22,6 +22,8 @@ class TemporaryTables:
         self._dialect, self._writes = workspace.dialect, workspace.writes
         self._rows: dict[str, list[str]] = defaultdict(list)  # as literals, by the table's key
         self._queries: dict[str, str] = {}  # each gives a table's rows
+        # Constraints are checked when a table is next read, or each INSERT would send all rows.
+        self._unchecked: dict[str, Declaration] = {}
 
     def fill(self, statement: Statement, filling: Filling) -> None:
         writes, declared = self._writes, filling.declared
@@ -40,7 +42,7 @@ class TemporaryTables:
             text += f" UNION ALL {writes.constants(rows)}"
         self._queries[filling.table] = text
         if declared and rows:
-            self._require_constraints(declared, text)
+            self._unchecked[filling.table] = declared
 
     def written_out(self, statement: Statement) -> str:
         """Returns the statement with the rows of each temporary table in the place of its name."""
@@ -48,9 +50,10 @@ class TemporaryTables:
         for node in sorted(statement.temporary, key=lambda node: -node.this.meta["start"]):
             start, end = node.this.meta["start"], node.this.meta["end"] + 1
             alias = "" if node.alias else f" {sql[start:end]}"
-            sql = (
-                f"{sql[:start]}({self._queries[self._dialect.key_of(node.this)]}){alias}{sql[end:]}"
-            )
+            rows = self._queries[key := self._dialect.key_of(node.this)]
+            if declared := self._unchecked.pop(key, None):
+                self._require_constraints(declared, rows)
+            sql = f"{sql[:start]}({rows}){alias}{sql[end:]}"
             self._require_room(len(sql.encode(errors="replace")))
         return sql
 
@@ -64,17 +67,21 @@ class TemporaryTables:
         )
         if not names:
             return f"SELECT {items} FROM (SELECT 1) o WHERE 1 = 0"
-        rows = f"og_rows ({', '.join(given.values())}) AS ({self._as_query(query)}\n)"
+        kinds = {column.name: column.type for column in declared.columns}
+        query = self._as_query(query, [kinds[name] for name in names])
+        rows = f"og_rows ({', '.join(given.values())}) AS ({query}\n)"
         return f"WITH {rows} SELECT {items} FROM og_rows"
 
-    def _as_query(self, source: str) -> str:
-        """MySQL takes no plain VALUES for a query."""
-        outline = outline_of(self._dialect, source)
-        if not re.fullmatch(r"(?is)\s*values\s*\(.*\)\s*", outline):
+    def _as_query(self, source: str, kinds: list[str]) -> str:
+        """Converts each value of a VALUES by itself, or its column's others would give its type."""
+        outline = outline_of(self._dialect, source).replace("[", "(").replace("]", ")")
+        if not (start := VALUES.match(outline)):
             return source
-        ends = [comma.start() for comma in top_level(outline, ",")] + [len(outline)]
-        spans = zip([0, *ends], ends, strict=False)
-        rows = [source[outline.index("(", a) + 1 : outline.rindex(")", a, b)] for a, b in spans]
+        rows = []
+        for first, last in listed_spans(outline, start.end(), len(outline)):
+            inner = outline.index("(", first) + 1, outline.rindex(")", first, last)
+            cells = (f"({source[a:b]}\n)" for a, b in listed_spans(outline, *inner))
+            rows.append(", ".join(map(self._writes.stored_as, kinds, cells)))
         return self._writes.constants(rows)
 
     def _require_constraints(self, declared: Declaration, rows: str) -> None:

@@ -31,11 +31,16 @@ _RECHECKED = 5
 
 
 def require_references(
-    workspace: Workspace, deltas: Sequence[Delta], deferred: bool, undo: bool = False
+    workspace: Workspace,
+    deltas: Sequence[Delta],
+    deferred: bool,
+    undo: bool = False,
+    ran: bool = False,
 ) -> None:
     """Refuses deltas that break a foreign key: a deferred one if `deferred`, else any other.
 
     Call it once the deltas are in `workspace.earlier`, so that it sees the rows as they leave them.
+    With `ran`, they have been written, and their triggers have fired.
     """
 
     def is_due(key: ForeignKey) -> bool:
@@ -44,7 +49,8 @@ def require_references(
     for delta in deltas:
         table = workspace.table(delta.table)
         # A trigger may repair the reference. An undo's values must be valid as they are.
-        if triggers_on(table, delta.action) and (delta.action is Action.DELETE or not undo):
+        may_be_repaired = not ran and (delta.action is Action.DELETE or not undo)
+        if may_be_repaired and triggers_on(table, delta.action):
             continue
         for key, moves in changed_parent_keys(workspace, delta):
             if is_due(key) and rule_for(key, delta) not in WRITING_RULES:

@@ -23,7 +23,7 @@ _SPELLINGS = {
     r"^decimal(?!\()": "decimal(10)",
     r"^(real|double precision)": "double",
 }
-_TEXT = re.compile(r"(?:var)?char(?:acter)?(?: varying)?(?:\((\d+)\))?|(?:tiny|medium|long)?text")
+_TEXT = re.compile(r"(?:var)?char(?:acter)?(?: varying)?(?:\((\d+)\))?|\w*text|json")
 
 
 def literal_of(value: str, type_code: object) -> str:

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from bot.database.config import Limits
+from bot.database.config import Exposure, Limits
 from bot.database.errors import Drifted, Failed, Refused
 from tests.support.store_schema import create_store, one_card
 from tests.support.writing import apply, counts, undo
@@ -188,7 +188,8 @@ COMMIT;"""
 
 
 @pytest.mark.engines("postgresql")
-def test_a_row_that_psql_would_keep_is_passed_on(store):
+def test_a_row_that_psql_would_keep_is_passed_on(database):
+    store = create_store(database)
     gate, before = store.gate(), store.snapshot()
     receipt = apply(gate, gate.rehearse(previewed(gate, GSET).plan))
     query = "SELECT number, state, sku FROM orders o LEFT JOIN items ON order_id = o.id ORDER BY 1"
@@ -199,9 +200,67 @@ def test_a_row_that_psql_would_keep_is_passed_on(store):
         gate.rehearse(previewed(gate, GSET.replace("R2", "R7")).plan)
 
 
+FIRST = "SELECT id FROM orders WHERE number = 'R1' \\gset\n"
+USE = "\nDELETE FROM items WHERE order_id = :id;"
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize(
+    "script",
+    [
+        f"{FIRST}SELECT id::int FROM orders WHERE number = 'R2' \\gset{USE}",
+        f"{FIRST}\\set id 2{USE}",
+        f"SELECT 2 AS id \\gset\nSELECT sku FROM items ORDER BY id LIMIT 1 \\gset{USE}",
+        "SELECT count(*) FROM items \\gset\nDELETE FROM items WHERE order_id = :count",
+    ],
+)
+def test_the_latest_value_of_a_variable_counts(database, script):
+    store = create_store(database)
+    gate = store.gate()
+    apply(gate, gate.rehearse(previewed(gate, script).plan))
+    assert store.rows("SELECT order_id FROM items") == [(1,)]
+
+
+@pytest.mark.engines("postgresql")
+def test_a_routine_gets_the_kept_values_in_its_turn(database):
+    store = create_store(database)
+    gate = store.gate(exposure=Exposure(procedures=("place_order",)))
+    script = "SELECT 'R7' AS n \\gset\nSELECT place_order(:'n');\n"
+    script += "UPDATE orders SET state = 'new' WHERE number = :'n'"
+    apply(gate, gate.rehearse(previewed(gate, script).plan))
+    assert store.rows("SELECT number FROM orders WHERE state = 'new'") == [("R7",)]
+
+
+@pytest.mark.engines("postgresql")
+@pytest.mark.parametrize(
+    ("script", "why"),
+    [
+        (f"{FIRST}SELECT * FROM orders WHERE number = 'R2' \\gset{USE}", ":id is unclear"),
+        (f"SELECT max(id) AS id FROM orders WHERE id < 0 \\gset{USE}", "A variable has no value"),
+        (f"{FIRST}{USE} ROLLBACK; BEGIN; {PAY}; COMMIT", "ROLLBACK can only end"),
+        (f"SELECT 1 AS id; \\gset{USE}", "in the place of its query's semicolon"),
+        (f"{FIRST}CREATE TEMP TABLE t AS SELECT 1;{USE}", "cannot come after"),
+    ],
+)
+def test_where_psql_would_do_otherwise_the_script_is_refused(store, script, why):
+    gate = store.gate()
+    with pytest.raises(Refused, match=why):
+        gate.rehearse(previewed(gate, script).plan)
+
+
+@pytest.mark.engines("sqlite")
+def test_a_rehearsal_finds_a_deferred_key_that_a_trigger_did_not_mend(database):
+    store = create_store(database)
+    store.add_trigger("AFTER DELETE", "addresses", "DELETE FROM meta WHERE id = 9")
+    gate, script = store.gate(), "PRAGMA defer_foreign_keys = 1; DELETE FROM addresses WHERE id = 1"
+    with pytest.raises(Refused, match="A foreign key blocks this"):
+        gate.rehearse(previewed(gate, script).plan)
+
+
 @pytest.mark.engines("sqlite")
 @pytest.mark.parametrize("pragma", ["defer_foreign_keys = ON", "foreign_keys = OFF"])
-def test_keys_may_be_mended_later_in_a_job_that_says_so(store, pragma):
+def test_keys_may_be_mended_later_in_a_job_that_says_so(database, pragma):
+    store = create_store(database)
     gate, before = store.gate(), store.snapshot()
     parent = "UPDATE addresses SET id = 7 WHERE id = 1"
     job = f"{parent}; UPDATE orders SET address_id = 7 WHERE address_id = 1"

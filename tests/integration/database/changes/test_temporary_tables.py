@@ -87,6 +87,23 @@ def test_declared_columns_convert_values_as_real_ones_do(database):
     text = "quote(c{0})" if database.engine == "sqlite" else text
     copies = " UNION ALL ".join(f"SELECT {n}, {text.format(n)} FROM t" for n in range(len(kinds)))
     script = f"TABLE t ({columns}); INSERT INTO t VALUES ({', '.join(values)}); INSERT INTO seen {copies}"
+    same_as_real(database, script)
+
+
+MIXED = {
+    "sqlite": "(id int PRIMARY KEY, v text) WITHOUT ROWID; INSERT INTO t VALUES (1, '007'), (2, 8), (3, 2.50)",
+    "postgresql": "(id int, v text, d date DEFAULT 'today', a int[]); INSERT INTO t (id, v, a) VALUES ('1', '007', ARRAY[1, 2]), (2.2, 8, NULL)",
+    "mysql": "(id int, v varchar(9), j json) ENGINE=InnoDB DEFAULT CHARSET=utf8mb4; INSERT INTO t VALUES (1, 10, '[1]'), (2, 2.5, NULL)",
+}  # fmt: skip
+
+
+def test_a_value_takes_no_type_from_the_other_rows(database):
+    same_as_real(
+        database, f"TABLE t {MIXED[database.engine]}; INSERT INTO seen SELECT id, v FROM t"
+    )
+
+
+def same_as_real(database, script):
     database.run("CREATE TABLE seen (id int PRIMARY KEY, body text)")
     apply(gate := database.gate(), card(gate, f"CREATE TEMPORARY {script}"))
     found = database.rows("SELECT * FROM seen ORDER BY id")
@@ -136,6 +153,13 @@ REFUSED = [
     (f"{OLD}; INSERT INTO old SELECT id, city FROM addresses", "cannot take a masked column"),
     (f"{OLD}; INSERT INTO old VALUES (1, (SELECT city FROM addresses))", "masked"),
     (f"{OLD}; INSERT INTO old VALUES (1, (SELECT name FROM meta))", "no table"),
+    (
+        f"{OLD}; INSERT INTO old VALUES (1, 'a'), (2, 1,200)",
+        "one value for each of these columns: id, note",
+    ),
+    (f"{OLD}; INSERT INTO old SELECT 1, 'a', 3", "one value for each"),
+    (f"{OLD}; INSERT INTO old VALUES (1, 'a') LIMIT 0", "one value for each"),
+    ("CREATE TEMPORARY TABLE old (id int) PARTITION BY HASH (id)", "cannot have this: PARTITION"),
     (f"{OLD}; UPDATE old SET id = 2 WHERE id = 1", "cannot be changed"),
     ("CREATE TEMPORARY TABLE old (id int CHECK (id > 0))", "cannot have this: id int CHECK"),
     ("CREATE TEMPORARY TABLE old (id serial)", "cannot have this: id serial"),
