@@ -159,8 +159,8 @@ def _notes(workspace: Workspace, plan: Plan, reach: Reach) -> Iterator[str]:
             ).format(column=f"{table.label}.{name}")
     if plan.skipped:
         yield ngettext(
-            "The script's query is left out, since it changes nothing.",
-            "The script's queries are left out, since they change nothing.",
+            "A statement of the script is left out, since it writes no rows.",
+            "Some statements of the script are left out, since they write no rows.",
             plan.skipped,
         )
     for setting in _left_out(plan):

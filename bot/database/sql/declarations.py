@@ -22,7 +22,7 @@ _RULE = re.compile(
 )
 _TYPE = r"""(?!(?:not|null|primary|unique|default|\w*serial\d?)\b) [a-z]\w*+
     (?:\s++(?:varying|precision))? (?:\s*+\(\s*+\d{1,5}\s*+(?:,\s*+\d{1,3}\s*+)?\))?
-    (?:\s++(?:unsigned|with(?:out)?\s++time\s++zone))? (?:\[\])?"""
+    (?:\s++(?:unsigned|with(?:out)?\s++time\s++zone))? (?:\[\])? (?:\s++collate\s++\w++)?"""
 _COLUMN = re.compile(rf"\s*+({NAME})\s*+({_TYPE})?((?:(?:{_RULE.pattern}))*)\s*+", _FLAGS)
 _KEY = re.compile(
     rf"\s*+(primary\s++key|unique(?:\s++key)?|key|index)\s*+\(({NAME_LIST})\)\s*+", _FLAGS
@@ -44,6 +44,8 @@ def read_declaration(dialect: Dialect, sql: str, outline: str) -> Declaration:
             keys.append((key[1], names_in(dialect, sql, outline, *key.span(2))))
         elif (found := _COLUMN.fullmatch(outline, start, end)) and len(columns) < _MOST_COLUMNS:
             column = Column(name_of(dialect, sql[slice(*found.span(1))]), _plain(found[2] or ""))
+            if " collate " in column.type and not dialect.has_storage_engines:
+                raise not_declarable(sql[start:end])  # only MySQL's literals keep a collation
             for rule in _RULE.finditer(outline, *found.span(3)):
                 keys += [(rule["key"], (column.name,))] if rule["key"] else []
                 default = sql[slice(*rule.span("default"))] or column.default

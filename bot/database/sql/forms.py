@@ -12,6 +12,7 @@ VARIABLE = r"(?<![\w@$])@(\w+)(?![\w.$@])"
 QUOTED = f"{OPENING}{FILLER}*+"
 NAME = rf"(?:\w++|{QUOTED})"
 NAME_LIST = rf"\s*+{NAME}(?:\s*+,\s*+{NAME})*+\s*+"
+TEMPORARY_SCHEMA = r"(?:(?:pg_)?temp\.)?"
 VALUES = re.compile(r"(?i)\s*+values\s*+(?=\()")
 
 _LANGUAGE = r"(?:language\s++plpgsql\s*+)?"
@@ -26,7 +27,7 @@ _LATER_SET = rf"(?<=,)\s*{VARIABLE}\s*:?="
 _SELECTED = rf"(?:(?<=,)|(?<=\bselect))\s*{VARIABLE}\s*:="
 _INTO = rf"\binto\s+{VARIABLE}(?:\s*,\s*{VARIABLE})*"
 _CREATE = rf"""(?ix) \s*+ create\s++(?:local\s++)?temp(?:orary)?\s++table\s++
-    (?:if\s++not\s++exists\s++)? ({NAME}) \s*+"""
+    (?:if\s++not\s++exists\s++)? {TEMPORARY_SCHEMA}({NAME}) \s*+"""
 _OPTIONS = r"""(?: (?: on\s++commit\s++(?:drop|preserve\s++rows) | without\s++rowid
     | (?:engine|(?:default\s++)?charset)\s*+=\s*+\w++ ) \s*+ )*+"""
 _QUERY = r"(?=[\s(]*+(?:select|with|values)\b)"

@@ -8,7 +8,13 @@ from itertools import pairwise
 from bot.database.dialects.interface.dialect import Dialect
 from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.errors import Refused
-from bot.database.sql.forms import VARIABLE, assigned_variables, temporary_table, used_variables
+from bot.database.sql.forms import (
+    TEMPORARY_SCHEMA,
+    VARIABLE,
+    assigned_variables,
+    temporary_table,
+    used_variables,
+)
 from bot.database.sql.gset import KindOf, with_block
 from bot.database.sql.parsing import outline_of
 from bot.database.sql.psql import without_commands
@@ -20,6 +26,7 @@ MARKS = (ROLLBACK, *NOTED)  # these say something about the other statements, an
 
 _QUOTED = f"{OPENING}{FILLER}*"
 _NAME = rf"(?:[\w$]+|{_QUOTED})"
+_TABLES = rf"{_NAME}(?:\.{_NAME})?(?:\s*,\s*{_NAME}(?:\.{_NAME})?)*"
 _KIND = r"(?:\s+(?:tran|transaction|work))?"
 _MODES = r"(?:[\s,]+(?:isolation\s+level|read|write|(?:un)?committed|repeatable|serializable))*"
 # These say how to run the script. A change is one transaction, with the bot's own settings.
@@ -31,15 +38,19 @@ _NEEDLESS = re.compile(
     | set\s+(?:names|character\s+set)\s+{_NAME}(?:\s+collate\s+{_NAME})?
     | set\s+constraints\s[^;]*\sdeferred | lock\s[^;]* | unlock\s+tables"""
 )
+_END = re.compile(r";|\\[gG]\b")  # the mysql client takes \G for a semicolon
 _ROLLBACK = re.compile(rf"(?i)(?:rollback|abort){_KIND}")
+_DROPPED = re.compile(rf"(?i){TEMPORARY_SCHEMA}({_NAME})")
 _DROP = re.compile(
-    rf"(?i)\s*drop\s+(?:temporary\s+)?table\s+(?:if\s+exists\s+)?({_NAME}(?:\s*,\s*{_NAME})*)\s*"
+    rf"""(?ix) \s* drop\s+(?:temporary\s+)?table\s+(?:if\s+exists\s+)?
+    ({TEMPORARY_SCHEMA}{_NAME} (?:\s*,\s*{TEMPORARY_SCHEMA}{_NAME})*) \s*"""
 )
 _USE = re.compile(rf"(?i)\s*use\s+({_NAME})\s*")
-# These only look, like a SELECT. An EXPLAIN with options may run a write, so it is not here.
+# These only look, like a SELECT, or tidy up. An EXPLAIN with options may run a write.
 _LOOKS = re.compile(
     rf"""(?ix) \s* (?: show\s[^;]* | (?:describe|desc)\s+{_NAME}(?:\.{_NAME})?
     | explain\s+(?:query\s+plan\s+)?(?:select|with|insert|update|delete)\s[^;]*
+    | (?:vacuum|analyze|optimize)(?:\s+(?:analyze|verbose|table)\b)*+(?:\s+{_TABLES})?
     | pragma\s+(?:foreign_key_check|integrity_check|quick_check|table_info)(?:\s*\({_NAME}\))?
     ) \s*"""
 )
@@ -57,9 +68,9 @@ def split(dialect: Dialect, script: str, kind_of: KindOf) -> list[str]:
     if dialect.has_psql:
         script = without_commands(dialect, script)
     outline = outline_of(dialect, script)
-    cuts = [-1, *(match.start() for match in re.finditer(";", outline)), len(script)]
+    cuts = [(0, 0), *(end.span() for end in _END.finditer(outline)), (len(script), 0)]
     statements = []
-    for part in (slice(start + 1, end) for start, end in pairwise(cuts)):
+    for part in (slice(before[1], after[0]) for before, after in pairwise(cuts)):
         if outline[part].strip():
             statements.append(script[part].strip())
         elif dumped := _DUMPED.fullmatch(script[part]):
@@ -102,7 +113,7 @@ def working_statements(
 
 
 def only_looks(dialect: Dialect, sql: str) -> bool:
-    """Whether it is a SHOW, a DESCRIBE or the like, which a change can do without."""
+    """Whether it is a SHOW, a VACUUM or the like, which a change can do without."""
     return bool(_LOOKS.fullmatch(outline_of(dialect, sql).rstrip().rstrip(";")))
 
 
@@ -134,8 +145,8 @@ def _bare_outline(dialect: Dialect, sql: str, statements: Sequence[str]) -> str:
 
 def _drops_only(tables: set[str], sql: str, outline: str) -> bool:
     drop = _DROP.fullmatch(outline)
-    names = re.compile(_NAME).finditer(outline, *drop.span(1)) if drop else ()
-    return bool(drop) and {_plain(sql[slice(*name.span())]) for name in names} <= tables
+    names = _DROPPED.finditer(outline, *drop.span(1)) if drop else ()
+    return bool(drop) and {_plain(sql[slice(*name.span(1))]) for name in names} <= tables
 
 
 def _plain(name: str) -> str:

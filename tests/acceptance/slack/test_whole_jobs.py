@@ -19,7 +19,7 @@ def test_a_line_and_then_its_total_are_one_card(site):
     before = site.database.snapshot()
     ask, card = site.propose(f"BEGIN; {JOB}; SELECT * FROM orders; COMMIT;")
     assert "approve" not in card.buttons and "rows of statement 2 are not known" in card.plain
-    assert "earlier statement" in card.plain and "query is left out" in card.plain
+    assert "earlier statement" in card.plain and "script is left out" in card.plain
     rehearse(site, card)
     assert site.database.snapshot() == before
     site.slack.click(card, "approve")

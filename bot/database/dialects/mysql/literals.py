@@ -47,9 +47,11 @@ def literal_of(value: str, type_code: object) -> str:
 
 
 def stored_as(encoding: Encoding, kind: str, value: str, text_defaults: Values) -> str:
-    """Text takes the database's character set and collation, as a new table's column does."""
+    """Text with no collation takes the database's, as a new table's column does."""
+    kind, _, collation = kind.partition(" collate ")
     if _TEXT.fullmatch(kind):
-        return "CONVERT({} USING {}) COLLATE {}".format(value, *text_defaults)
+        charset = (collation.partition("_")[0], collation) if collation else text_defaults
+        return "CONVERT({} USING {}) COLLATE {}".format(value, *charset)
     for typed, spelled in _SPELLINGS.items():
         kind = re.sub(typed, spelled, kind)
     return encoding.assigned(Column("", kind or "missing"), value)
@@ -57,5 +59,5 @@ def stored_as(encoding: Encoding, kind: str, value: str, text_defaults: Values) 
 
 def too_long(kind: str, value: str) -> str:
     """Returns the condition that a text does not fit the type, if that has a length."""
-    text = _TEXT.fullmatch(kind)
+    text = _TEXT.match(kind)
     return f"CHAR_LENGTH(RTRIM({value})) > {text[1]}" if text and text[1] else ""

@@ -29,7 +29,7 @@ REFUSED = {
         ("TRUNCATE items", "write a DELETE"), ("CREATE TABLE t (a int)", "may CREATE TEMPORARY"),
         ("USE other", "not the database"), ("ROLLBACK", "can only end a script"),
         ("ROLLBACK TO a", "can only end a script"), ("SET time_zone = '+05:45'", "own settings"),
-        ("EXPLAIN ANALYZE DELETE FROM items WHERE id = 1", "Only queries"), ("ANALYZE items", "Leave maintenance out"),
+        ("EXPLAIN ANALYZE DELETE FROM items WHERE id = 1", "Only queries"), ("REINDEX items", "Leave maintenance out"),
         ("DELETE FROM items", "needs a WHERE"), ("UPDATE items SET qyt = 1 WHERE id = 1", "Did you mean qty"),
         ("SELECT * INTO copy FROM items", "Leave out the INTO"),
     ],
@@ -173,6 +173,18 @@ def test_the_constants_of_psql_are_written_out(store):
     assert previewed(store.gate(), script).summary.statements == (
         "UPDATE \"orders\" SET state = 'it''s; \"x\"' || ':id' WHERE id = 2::int",
     )
+
+
+@pytest.mark.parametrize("tidy", ["VACUUM", "VACUUM ANALYZE a.b, c", "optimize table orders"])
+def test_maintenance_is_left_out_and_the_card_says_so(store, tidy):
+    card = previewed(store.gate(), f"{PAY}; {tidy}").summary
+    assert card.statements == (PAY,) and "writes no rows" in card.notes[0]
+
+
+@pytest.mark.engines("mysql")
+def test_the_vertical_ending_of_mysql_ends_a_statement(store):
+    script = f"SELECT '\\\\G' FROM orders\\G\n{PAY}\\G"
+    assert previewed(store.gate(), script).summary.statements == (PAY,)
 
 
 GSET = """\\set number 'R2'

@@ -26,9 +26,9 @@ JOBS = {
         "create temporary table old (id int, why varchar(20) default 'a, (b)', n numeric(8, 2) not null default 0, unique (id)); INSERT INTO old (id) SELECT id FROM orders WHERE state = 'cart'; insert into old (N, id) values (1.25, 1); INSERT INTO old (id) VALUES (NULL), (NULL); INSERT INTO items (order_id, sku, price) SELECT id, why, n FROM old WHERE id > 0",
         f"CREATE TEMPORARY TABLE old (id int); {CLOSE}; UPDATE stock SET qty = 1 WHERE sku = 'A'",
     ],
-    "sqlite": [f"create temp table \"old\" as with c as (select 2 as id) select * from c; {CLOSE}"],
+    "sqlite": [f"DROP TABLE IF EXISTS temp.old; {CARTS}; {CLOSE}; DROP TABLE temp.old", f"create temp table \"old\" as with c as (select 2 as id) select * from c; {CLOSE}"],
     "postgresql": ["CREATE TEMP TABLE old ON COMMIT DROP AS SELECT * FROM (VALUES (2, 'x'), (3, NULL)) v (id, s); UPDATE orders SET state = s FROM old WHERE old.id = orders.id"],
-    "mysql": ["CREATE TEMPORARY TABLE `old` ENGINE=InnoDB SELECT number FROM orders WHERE id > 1; UPDATE orders JOIN `old` USING (number) SET state = 'closed'"],
+    "mysql": ["CREATE TEMPORARY TABLE t (n varchar(9) COLLATE utf8mb4_bin PRIMARY KEY); INSERT INTO t VALUES ('R1'), ('r1'), ('r2'); UPDATE orders JOIN t ON n = number SET state = 'closed'", "CREATE TEMPORARY TABLE `old` ENGINE=InnoDB SELECT number FROM orders WHERE id > 1; UPDATE orders JOIN `old` USING (number) SET state = 'closed'"],
 }  # fmt: skip
 # A type as people declare it, and a value that it converts.
 DECLARED = {
@@ -214,3 +214,9 @@ def test_a_hidden_table_is_no_type(store):
     gate = store.gate(exposure=Exposure(hide=("meta",)))
     with pytest.raises(Refused, match='type "meta" does not exist'):
         card(gate, f"CREATE TEMP TABLE old (id int, m meta); {CLOSE}")
+
+
+@pytest.mark.engines("sqlite", "postgresql")
+def test_a_collation_that_would_be_lost_is_refused(store):
+    with pytest.raises(Refused, match="cannot have this: id text COLLATE"):
+        card(store.gate(), f"CREATE TEMP TABLE old (id text COLLATE nocase); {CLOSE}")
