@@ -23,7 +23,7 @@ _TIME = re.compile(
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])\d+(?:\.\d+)?")
 _FACTOR = re.compile(r"[*/]\s*[\d.]+")  # worked out, as from "10% off"
 _KEY = re.compile(r"""(?:\b(?i:id)|_(?i:id)|[a-z]Id)["`\]]?\s*=\s*(\d+)\b""")
-_PLACEHOLDER = re.compile(r"=\s*(\?|<\w[\w ]*>|:\w+)")
+_PLACEHOLDER = re.compile(r"[=(,]\s*(\?|<\w[\w ]*>|:[a-z]\w*)")
 _WHERE = re.compile(r"(?i)\bWHERE\b")
 _SPELLED = (
     "one|一 two|both|二|兩|两 three|三 four|四 five|五 six|六 seven|七 eight|八 nine|九 ten|十"

@@ -8,19 +8,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import ROUND_HALF_UP, Decimal, DecimalException
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from bot.assistant import claims
 from bot.assistant.briefing import Briefing
+from bot.assistant.doubts import Doubts
 from bot.assistant.history import Turn
-from bot.assistant.models.messages import Call, Output, Step
+from bot.assistant.models.messages import Output, Step
+from bot.assistant.printed_calls import meant_call
 from bot.assistant.tools import definitions, results
 
 _NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?")
 _DIGITS = re.compile(r"\d+")
 _MOST_PLACES = 4  # to which a reply may round a figure
-_MOST_PRINTED = 10  # calls that are read from a reply
 _TOOL = "|".join(definitions.TOOLS)
 _PRINTED_CALL = re.compile(
     rf"""(?ix) </?(?:tool_calls?|function(?:_calls?)?|invoke)\b | \[tool_calls\] | <[|｜]tool
@@ -33,7 +34,6 @@ _BARE_SQL = re.compile(
     r"|^(?:SELECT\s.{1,2000}?\sFROM|INSERT\sINTO|UPDATE\s.{1,200}?\sSET|DELETE\sFROM)\s",
     re.DOTALL | re.MULTILINE,
 )
-_PRINTED_SQL = re.compile(r"(?ms)^(?:SELECT|INSERT|UPDATE|DELETE)\s.+?(?=```|\n\n|\Z)")
 _ABOUT_SQL = re.compile(r"(?i)sql|quer(y|ies)|statement|select\b|語法|语法|語句|语句")
 _REPORT = re.compile(
     rf"""{results.MARK}|⟧|\\u27e6|</?tool_response|["'](?:event|columns|rows|would_change)["']\s*:"""
@@ -71,7 +71,7 @@ class ReplyCheck:
         """Returns what to tell the model if the reply may not be shown."""
         asked_for_sql = _ABOUT_SQL.search(self._turns[-1].input.text)
         if _PRINTED_CALL.search(reply) or (_BARE_SQL.search(reply) and not asked_for_sql):
-            return f"Nothing ran. Call {_meant_call(reply) or 'the tool for the request above'}."
+            return f"Nothing ran. {self._next_move(reply)}"
         if _REPORT.search(reply):
             return "Only the system writes results. Call a tool to get the data."
         stated = _NO_CLAIM.sub(" ", _LIST_MARK.sub("", reply))
@@ -82,6 +82,12 @@ class ReplyCheck:
         if invented := next(chain(figures, cells, words), None):
             return f'No result holds "{invented[:40]}". Get it with a tool, or leave it out.'
         return None
+
+    def _next_move(self, reply: str) -> str:
+        """A call that rests on a guess was only an example, so it is not asked for."""
+        if not (meant := meant_call(reply)):
+            return "Call the tool for the request above."
+        return Doubts(self._turns, self._briefing).about([meant.call]) or f"Call {meant.words}."
 
     def settled(self, draft: str) -> str:
         """Returns the start of an unfinished reply that may be shown, whatever follows it."""
@@ -157,31 +163,6 @@ class ReplyCheck:
                     for places in range(_MOST_PLACES + 1)
                 )
         return numbers
-
-
-def _meant_call(reply: str) -> str | None:
-    """Returns a printed call in words, since a model that starts afresh often does worse."""
-    calls = list(dict.fromkeys(_printed_calls(reply)))
-    if len(writes := [sql for call in calls for sql in definitions.writes_in(call)]) > 1:
-        statements = json.dumps({"statements": list(dict.fromkeys(writes))}, ensure_ascii=False)
-        return f"execute_transaction with {statements}"[:2_000]
-    if calls:
-        return f"{calls[0].name} with {calls[0].arguments}"[:2_000]
-    scripts = (found.split(";") for found in _PRINTED_SQL.findall(reply))
-    printed = list(dict.fromkeys(sql.strip() for each in scripts for sql in each if sql.strip()))
-    if not printed:
-        return None
-    writes = [sql for sql in printed if not sql.upper().startswith("SELECT")]
-    printed = writes or printed[:1]
-    tool = "transaction" if printed[1:] else printed[0].split()[0].lower()
-    return f"execute_{tool} with this SQL: {'; '.join(printed)}"[:2_000]
-
-
-def _printed_calls(reply: str) -> Iterator[Call]:
-    for start in islice(re.finditer(r'{\s*"name"', reply), _MOST_PRINTED):
-        with suppress(ValueError, LookupError, RecursionError):
-            call = json.JSONDecoder().raw_decode(reply, start.start())[0]
-            yield Call("", str(call["name"]), json.dumps(call["arguments"], ensure_ascii=False))
 
 
 def _stands_in(figure: str, text: str) -> bool:

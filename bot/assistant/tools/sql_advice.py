@@ -41,10 +41,14 @@ def _on_columns(sql: str, blamed: set[str], tables: Sequence[Table], gate: Gate)
     used = gate.describe(_TABLE.findall(sql))
     reads = not _WRITE.match(sql)
     own = {column.name.lower() for table in used for column in table.columns}
-    for table in tables if used else ():
+    labels = {table.label.lower() for table in tables}
+    qualified = {pair for pair in re.findall(r"(\w+)\.(\w+)", sql.lower()) if pair[0] in labels}
+    unplaced = blamed - own - {name for _table, name in qualified}
+    for table in tables if used and blamed else ():
         for column in table.columns:
-            named = f"{table.label}.{column.name}".lower() in sql.lower() and table not in used
-            if column.name.lower() in (blamed if named else blamed - own):
+            name = column.name.lower()
+            named = (table.label.lower(), name) in qualified and table not in used
+            if named or name in unplaced:
                 join = next(_joins(table, used), "") if reads else ", so write that table too"
                 own_key = None if reads else next(_references(table, column.name, used), None)
                 yield own_key or f"{column.name} is a column of {table.label}{join}."

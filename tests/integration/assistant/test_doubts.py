@@ -131,6 +131,7 @@ def test_a_change_of_another_thread_is_withdrawn_only_by_its_number(thread, mode
     [
         ("SELECT o.tier FROM orders o", "JOIN customers ON orders.customer_id = customers.id"),
         ("SELECT customers.id FROM orders", "JOIN customers ON orders.customer_id = customers.id"),
+        ("SELECT nope FROM payments WHERE orders.status = 'x' AND nope", "JOIN orders ON"),
         ("SELECT id FROM customer", "Did you mean the table customers?"),
         ("SELECT id FROM orders WHERE MONTH(placed_on) = 4", "strftime()"),
         ("SELECT id FROM orders WHERE strftime('%m', placed_on) = 4", "'04'"),
@@ -157,6 +158,15 @@ def test_an_orders_number_given_as_a_rows_own_is_pointed_out(open_thread, model,
     thread.say("The payment of 1001 was 1")
     told = model.requests[-1].results[-1]
     assert ("Did you mean payments.order_id = 1001?" in told["message"]) == (not masks)
+
+
+@pytest.mark.parametrize("values", ["?, ?", "1001, 50"])
+def test_a_printed_example_is_not_asked_for(thread, model, values):
+    example = f"Like so:\nINSERT INTO payments (order_id, amount) VALUES ({values})"
+    model.script(says(example), says("Which order?"))
+    thread.say("I need to record a payment")
+    told = model.requests[-1].user_messages[-1]
+    assert "call no tool and ask" in told and "execute_insert" not in told
 
 
 def test_several_printed_writes_are_asked_for_as_one_job(thread, model):

@@ -88,14 +88,21 @@ class Posted(_Blocks):
     fields: dict = field(default_factory=dict, repr=False)  # subtype, files, edited
     events: list = field(default_factory=list, repr=False)  # those it raised, for redelivery
     versions: list = field(default_factory=list, repr=False)  # (time, plain)
+    # Its words and buttons change in one step, or a test could see one without the other.
+    _latest: tuple = field(default=("", {}), repr=False)
 
     def seen(self, at):
         words = [unescape(self.markdown), plain_text(self.blocks)]
         self.versions.append((at, "\n".join(filter(None, words)) or unescape(self.text)))
+        self._latest = self.versions[-1][1], super().buttons
 
     @property
     def plain(self):
-        return self.versions[-1][1]
+        return self._latest[0]
+
+    @property
+    def buttons(self):
+        return self._latest[1]
 
     @property
     def received_at(self):
