@@ -39,7 +39,8 @@ _ASKS_TO_DELETE = re.compile(
     r"(?i)\b(?:delet|remov|eras|purg|drop|wip|rid\b|tak(?:e|ing)\b.{0,80}?\b(?:off|out)\b)"
     r"|[刪删]|[移清]除|[拿去]掉"
 )
-_AGAIN = "Now call execute_transaction, with one statement for each thing that was asked."
+
+WHOLE_JOB = "execute_transaction, with one statement for each thing that was asked"
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ class Doubts:
             sure = table.rpartition(".")[2].lower() in deleted
             if (value := next(filter(_CANCEL.search, values), None)) and (sure or not cancels):
                 how = f"UPDATE {table} SET {column} = '{value}', with a WHERE for just those rows"
-                return Doubt(f"To cancel, use {how}. Delete nothing. {_AGAIN}", sure)
+                return Doubt(f"To cancel, use {how}. Delete nothing. Now call {WHOLE_JOB}.", sure)
         return None
 
     def _deleting(self, writes: Sequence[str]) -> Doubt | None:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from bot.assistant.doubts import Doubts
+from bot.assistant.doubts import WHOLE_JOB, Doubts
 from bot.assistant.history import Results, Turn
 from bot.assistant.models.messages import Call, Step
 from bot.assistant.tools import definitions
@@ -26,8 +26,7 @@ def reminder(turn: Turn, calls: Sequence[Call], doubts: Doubts) -> str | None:
     if writes:
         reads = (call.arguments for call in earlier if not definitions.writes_in(call))
         unused = _unused(asked.words, [*writes, *reads])
-        job = "Call execute_transaction, with one statement for each thing that was asked."
-        return unused and f"Your SQL leaves out {unused}. {job}"
+        return unused and f"Your SQL leaves out {unused}. Call {WHOLE_JOB}."
     if doubts.about(earlier[-1:]):
         return None  # it was told to ask
     if hint := _hint(turn):

@@ -16,7 +16,7 @@ from bot.database.config import Exposure, Limits
 from bot.database.dialects.interface.grants import advise
 from bot.database.effects import Action, Packed, Precondition, Preview, Receipt, Value, Verdict
 from bot.database.errors import Drifted, Refused, Unavailable
-from bot.database.mentions import MOST_ROWS, Mention, Mentions, Numbered
+from bot.database.mentions import Mention, Mentions, Numbered
 from bot.database.pool import Connections
 from bot.database.reading.definitions import visible_outlines, visible_tables
 from bot.database.reading.downloads import Contents, Output
@@ -144,9 +144,8 @@ class Gate:
         self, words: str, tables: Sequence[Table], numbered: Numbered | None
     ) -> list[Mention]:
         """Returns the rows of these tables that the words name, by a label or an order's number."""
-        sizes = zip(tables, self.facts(tables), strict=True)
-        small = [table for table, facts in sizes if facts.rows and facts.rows < MOST_ROWS]
-        return self._parts.mentions.find(words, small, numbered)
+        sizes = zip(tables, (facts.rows for facts in self.facts(tables)), strict=True)
+        return self._parts.mentions.find(words, list(sizes), numbered)
 
     def time_zone(self) -> str:
         """Returns the zone of the database's clock."""

@@ -60,6 +60,16 @@ def test_a_part_of_a_name_counts_as_a_proper_noun_that_one_row_has(shop, thread,
 
 
 @pytest.mark.engines("sqlite")
+def test_an_order_is_named_by_its_code_and_not_by_its_buyer(shop, open_thread, model):
+    shop.run(
+        "CREATE TABLE sales (id int PRIMARY KEY, code text UNIQUE, name text, status text)",
+        "INSERT INTO sales VALUES (7, '2408-17', 'Katie', 'new')",
+    )
+    thread = open_thread(order_table="sales", order_key="code")
+    assert named(thread, model, "is 2408-17 for Katie?") == "sales.code = '2408-17' (id = 7)"
+
+
+@pytest.mark.engines("sqlite")
 def test_a_label_that_is_gone_is_not_given_from_the_cache(shop, thread, model):
     assert named(thread, model, "the mug")
     shop.run("UPDATE goods SET name = 'Cup' WHERE id = 1")
