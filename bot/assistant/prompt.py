@@ -76,7 +76,8 @@ class Prompts:
     def mentions(self, words: str) -> str:
         """Returns a line on the rows that a message names, or nothing. It never fails a turn."""
         try:
-            schema = self.current().schema
+            # The last prompt's tables will do, since each row is read under the present policy.
+            schema = (self._built[1] if self._built else self.current()).schema
             numbered = (schema.orders.table, schema.orders.key) if schema.orders else None
             found = self._gate.mentions(words, schema.tables, numbered)
         except (Refused, Unavailable):

@@ -93,6 +93,7 @@ def test_masked_and_hidden_values_are_neither_matched_nor_given(open_thread, mod
 def test_the_keys_are_no_longer_sent_once_the_masks_change(thread, model):
     assert named(thread, model, "1002")
     thread.gate.expose(Exposure(mask=("orders.customer_id",)))
+    assert named(thread, model, "and 1002") == "orders.id = 1002"
     model.script(says("Noted."))
     thread.say("And now?", conversation="1002")
     assert ROWS not in "".join(model.requests[-1].user_messages)
