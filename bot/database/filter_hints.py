@@ -30,7 +30,8 @@ _Sources = list[tuple[str, Table]]  # the readable tables of a statement, each w
 
 def filter_hints(dialect: Dialect, schema: Schema, statements: Sequence[Statement]) -> list[str]:
     """Returns a sentence for each filter that may have missed only by how its value is written."""
-    found = (each for statement in statements for each in _filters(dialect, schema, statement))
+    trees = [(statement.tree, _sources(schema, statement)) for statement in statements]
+    found = (each for tree, sources in trees for each in _filters(dialect, sources, tree))
     hints = [hint for statement in statements for hint in _text_against_number(statement)]
     for table, column, value in islice(found, _MOST_FILTERS):
         writes = dialect.writes(schema.connection)
@@ -38,7 +39,7 @@ def filter_hints(dialect: Dialect, schema: Schema, statements: Sequence[Statemen
             # If the column has the value, another condition ruled its rows out.
             if _first(writes, table, column, f"= {writes.bind(value)}", exact=True) is None:
                 hints += islice(_hints(dialect, writes, table, column, value), 1)
-    keys = (each for statement in statements for each in _own_keys(dialect, schema, statement))
+    keys = (each for tree, sources in trees for each in _own_keys(dialect, sources, tree))
     for table, column, value in islice(keys, _MOST_FILTERS):
         writes = dialect.writes(schema.connection)
         with unless_refused(dialect, writes):
@@ -46,10 +47,9 @@ def filter_hints(dialect: Dialect, schema: Schema, statements: Sequence[Statemen
     return list(dict.fromkeys(hints))
 
 
-def _own_keys(dialect: Dialect, schema: Schema, statement: Statement) -> Iterator[Filter]:
+def _own_keys(dialect: Dialect, sources: _Sources, tree: exp.Expr) -> Iterator[Filter]:
     """Yields each test of a table's own key against a number."""
-    sources = _sources(schema, statement)
-    for test in statement.tree.find_all(exp.EQ):
+    for test in tree.find_all(exp.EQ):
         node, number = test.this, test.expression
         if isinstance(node, exp.Column) and re.fullmatch(r"\d{1,18}", number.sql()):
             for table, column in _columns(dialect, sources, node):
@@ -59,13 +59,12 @@ def _own_keys(dialect: Dialect, schema: Schema, statement: Statement) -> Iterato
 
 def _orders_keys(writes: Writes, table: Table, key: Column, number: int) -> Iterator[str]:
     """A number that is no row's own may be its order's, by which people know a refund."""
+    names = (name for each in table.foreign_keys for name in each.columns)
+    orders = columns_of(table, (name for name in names if "order" in name.lower()))
     own = f"{writes.name(table)} t WHERE {writes.ref('t', key.name)} = {number}"
-    if writes.run(writes.query("1 AS one", own, 1))[1]:
+    if not orders or writes.run(writes.query("1 AS one", own, 1))[1]:
         return
-    names = [
-        name for each in table.foreign_keys for name in each.columns if "order" in name.lower()
-    ]
-    for column in islice(filter(_is_clear_number, columns_of(table, names)), _MOST_NAMES):
+    for column in islice(filter(_is_clear_number, orders), _MOST_NAMES):
         if _first(writes, table, column, f"= {number}", exact=True) is not None:
             words = _("Did you mean {column} = {meant}? The value is in that column.")
             yield words.format(column=f"{table.label}.{column.name}", meant=number)
@@ -83,10 +82,9 @@ def _text_against_number(statement: Statement) -> Iterator[str]:
             yield words.format(text=number.zfill(_DIGITS.get(part, 2)), number=number)
 
 
-def _filters(dialect: Dialect, schema: Schema, statement: Statement) -> Iterator[Filter]:
+def _filters(dialect: Dialect, sources: _Sources, tree: exp.Expr) -> Iterator[Filter]:
     """Yields each comparison of a readable text column with a literal."""
-    sources = _sources(schema, statement)
-    for test in statement.tree.find_all(exp.EQ, exp.In, exp.Like):
+    for test in tree.find_all(exp.EQ, exp.In, exp.Like):
         if not test.find_ancestor(exp.Where, exp.Join, exp.Having, exp.Case):
             continue  # an assignment
         sides = list(test.iter_expressions())

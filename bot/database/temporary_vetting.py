@@ -8,7 +8,6 @@ from sqlglot import exp
 
 from bot.database.catalog.catalog import Schema
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.lexicon import listed_spans, top_level
 from bot.database.errors import Refused
 from bot.database.lineage.scope import Relation
 from bot.database.sql import forms
@@ -20,7 +19,6 @@ from bot.database.sql.declarations import (
     own_names,
     read_declaration,
 )
-from bot.database.sql.parsing import outline_of
 from bot.database.statement import Filling, Statement
 from bot.i18n import _
 
@@ -35,9 +33,8 @@ class TemporaryVetter:
         self.relations: dict[str, Relation] = {}  # by each table's key
         self._declared: dict[str, Declaration] = {}
 
-    def vet(self, sql: str) -> Statement | None:
+    def vet(self, sql: str, outline: str) -> Statement | None:
         """Returns None if the statement neither makes nor fills a temporary table."""
-        outline = outline_of(self._dialect, sql)
         if head := forms.temporary_table(outline):
             return self._create(sql, head)
         head = forms.plain_insert(outline) if self._declared else None
@@ -106,12 +103,7 @@ class TemporaryVetter:
 
 
 def _widths(statement: Statement, head: re.Match[str]) -> set[int]:
-    """Returns the numbers of values in an INSERT's rows. A VALUES must be nothing but rows."""
-    outline = head.string[: len(statement.body)].replace("[", "(").replace("]", ")")
-    if not (values := forms.VALUES.match(outline, head.end())):
-        return set() if statement.result.open else {len(statement.result.outputs)}
-    rows = (outline[a:b].strip() for a, b in listed_spans(outline, values.end(), len(outline)))
-    return {
-        0 if any(top_level(row, r"[^()]")) else len(listed_spans(row, 1, len(row) - 1))
-        for row in rows
-    }
+    """Returns the numbers of values in an INSERT's rows."""
+    if rows := forms.values_rows(head.string[head.end() : len(statement.body)]):
+        return set(map(len, rows))
+    return set() if statement.result.open else {len(statement.result.outputs)}

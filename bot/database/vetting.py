@@ -87,16 +87,16 @@ class Vetter:
     def _vet(
         self, schema: Schema, sql: str, action: Action | None, temporary: TemporaryVetter
     ) -> Statement:
-        dialect, claimed = self._dialect, self.kind_of(sql)
+        claimed, outline = self.kind_of(sql), outline_of(self._dialect, sql)
         if claimed is None:
-            raise not_supported(first_word(outline_of(dialect, sql)))
+            raise not_supported(first_word(outline))
         if action and (claimed is Action.SELECT) != (action is Action.SELECT):
             raise wrong_kind(claimed, action)
-        if block := read_block(dialect, sql):
+        if block := read_block(self._dialect, sql, outline):
             if action:
                 raise not_supported("do")
             return _joined(sql, [(p.offset, self._vet_part(schema, p, block)) for p in block.parts])
-        if statement := temporary.vet(sql):
+        if statement := temporary.vet(sql, outline):
             return statement
         parsed = self._parse(sql)
         if action and claimed != action and _is_plain(parsed.tree):

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.dialects.interface.plans import PlanOptions
 from bot.database.errors import Refused
+from bot.database.sql.forms import QUOTED
 from bot.i18n import _
 
 Name = tuple[str, ...]  # its parts, without their quotes
@@ -43,11 +43,10 @@ _OPENERS = re.compile(
     r"(?i)\s*(show|desc|describe|explain|analy[sz]e|pragma\s+table_x?info"
     r"|(exec(ute)?\s+)?sp_(help|columns)|\\d[t+]?|\.tables|\.schema)\b"
 )
-_QUOTED = f"{OPENING}{FILLER}*+"
-_PART = rf"(?:[\w$]++|{_QUOTED}|`[^`]++`|\[[^]]++\])"
+_PART = rf"(?:[\w$]++|{QUOTED}|`[^`]++`|\[[^]]++\])"
 _TABLE = rf"(?P<table>{_PART}(?:\.{_PART})?)"
 _IN_SCHEMA = rf"(?:\s+(?:from|in)\s+(?P<schema>{_PART}))?"
-_LIKE = rf"(?:\s+i?like\s*(?P<like>{_QUOTED}))?"
+_LIKE = rf"(?:\s+i?like\s*(?P<like>{QUOTED}))?"
 _FORMS = {
     rf"show\s+(?P<full>full\s+)?tables{_IN_SCHEMA}{_LIKE}": ShowTables,
     r"\\dt?\+?|\.tables": ShowTables,

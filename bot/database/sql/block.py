@@ -61,16 +61,16 @@ class Block:
     variables: set[str]  # in lower case
 
 
-def read_block(dialect: Dialect, sql: str) -> Block | None:
+def read_block(dialect: Dialect, sql: str, outline: str) -> Block | None:
     """Returns None if the statement is no DO block."""
-    if not (span := block_in(dialect, outline_of(dialect, sql))):
+    if not (span := block_in(dialect, outline)):
         return None
     start, end = span
     if sql[start] != "$":
         raise Refused(_("Put the block between $$ and $$."))
     tag = sql.index("$", start + 1) + 1 - start
-    outline = " " * (start + tag) + outline_of(dialect, sql[start + tag : end - tag])
-    reader = _Reader(sql, outline.rstrip().replace("[", "(").replace("]", ")"))
+    inner = " " * (start + tag) + outline_of(dialect, sql[start + tag : end - tag])
+    reader = _Reader(sql, inner.rstrip().replace("[", "(").replace("]", ")"))
     parts = []
     for part in reader.parts():
         parts.append(part)

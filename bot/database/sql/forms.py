@@ -6,20 +6,20 @@ Only the outline is rewritten, at the same length. The server always gets the or
 import re
 
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.lexicon import FILLER, OPENING, top_level
+from bot.database.dialects.interface.lexicon import FILLER, OPENING, listed_spans, top_level
 
 VARIABLE = r"(?<![\w@$])@(\w+)(?![\w.$@])"
 QUOTED = f"{OPENING}{FILLER}*+"
 NAME = rf"(?:\w++|{QUOTED})"
 NAME_LIST = rf"\s*+{NAME}(?:\s*+,\s*+{NAME})*+\s*+"
 TEMPORARY_SCHEMA = r"(?:(?:pg_)?temp\.)?"
-VALUES = re.compile(r"(?i)\s*+values\s*+(?=\()")
 
 _LANGUAGE = r"(?:language\s++plpgsql\s*+)?"
 _DO = re.compile(rf"(?i)\s*+do\s++{_LANGUAGE}({OPENING}{FILLER}*+)\s*+{_LANGUAGE}[\s;]*+")
 _REPLACE = r"\A\s*replace\b(?!\s*\()|(?<=\))\s*replace(?=\s+into\b)"
 _OR_REPLACE = r"\b(?:insert|update)\s+or\s+replace\b"
 _UPDATE_IGNORE = r"\bupdate\s+(?:low_priority\s+|or\s+)?ignore\b"
+_VALUES = re.compile(r"(?i)\s*+values\s*+(?=\()")
 _CALL = re.compile(r"(?i)\A\s*call(?=\s)")
 _SET = re.compile(rf"(?i)\A(\s*)set\s+{VARIABLE}\s*:?=")
 _SELECT = re.compile(r"(?i)\s*select\b")
@@ -57,6 +57,24 @@ def temporary_table(outline: str) -> re.Match[str] | None:
 def plain_insert(outline: str) -> re.Match[str] | None:
     """Matches an INSERT up to its rows. The groups are the table's name and any list of columns."""
     return _INSERT.match(outline)
+
+
+def values_rows(outline: str) -> list[list[tuple[int, int]]] | None:
+    """Returns the span of each value in each row of a VALUES, or None if it is another query.
+
+    A row that has anything outside its parentheses, such as a LIMIT, is given no values.
+    """
+    if not (start := _VALUES.match(outline)):
+        return None
+    outline = outline.replace("[", "(").replace("]", ")")
+    return [_row(outline, *span) for span in listed_spans(outline, start.end(), len(outline))]
+
+
+def _row(outline: str, start: int, end: int) -> list[tuple[int, int]]:
+    row = outline[start:end].strip()
+    if not row or any(top_level(row, r"[^()]")):
+        return []
+    return listed_spans(outline, outline.index("(", start) + 1, outline.rindex(")", start, end))
 
 
 def replaces(dialect: Dialect, outline: str) -> bool:

@@ -3,15 +3,14 @@
 import re
 
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.errors import Refused
+from bot.database.sql.forms import QUOTED
 from bot.database.sql.gset import KeptRow, kept_row
 from bot.database.sql.parsing import outline_of
 from bot.i18n import _
 
-_QUOTED = f"{OPENING}{FILLER}*"
-_COMMAND_OR_VARIABLE = re.compile(rf"(?P<command>\\[^\\\n]*)|(?<![:\w]):(?P<name>\w+|{_QUOTED})")
-_SET = re.compile(rf"\\set[ \t]+(\w+)[ \t]+([\w.+-]+|{_QUOTED})\s*")
+_COMMAND_OR_VARIABLE = re.compile(rf"(?P<command>\\[^\\\n]*)|(?<![:\w]):(?P<name>\w+|{QUOTED})")
+_SET = re.compile(rf"\\set[ \t]+(\w+)[ \t]+([\w.+-]+|{QUOTED})\s*")
 _OUTPUT = re.compile(r"\\(?:echo|qecho|pset|timing|x)\b")  # these only concern what psql prints
 # psql reads escapes in a value, and runs one in backticks. The length bounds the script's growth.
 _PLAIN_VALUE = re.compile(r"[\w.+-]{1,200}|'((?:[^'\\]|''){0,200})'")

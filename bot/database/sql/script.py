@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from itertools import pairwise
 
 from bot.database.dialects.interface.dialect import Dialect
-from bot.database.dialects.interface.lexicon import FILLER, OPENING
 from bot.database.errors import Refused
 from bot.database.sql.forms import (
+    QUOTED,
     TEMPORARY_SCHEMA,
     VARIABLE,
     assigned_variables,
@@ -24,8 +24,7 @@ from bot.i18n import _
 ROLLBACK = "ROLLBACK"  # as the last statement, it makes a change a dry run
 MARKS = (ROLLBACK, *NOTED)  # these say something about the other statements, and are never run
 
-_QUOTED = f"{OPENING}{FILLER}*"
-_NAME = rf"(?:[\w$]+|{_QUOTED})"
+_NAME = rf"(?:[\w$]+|{QUOTED})"
 _TABLES = rf"{_NAME}(?:\.{_NAME})?(?:\s*,\s*{_NAME}(?:\.{_NAME})?)*"
 _KIND = r"(?:\s+(?:tran|transaction|work))?"
 _MODES = r"(?:[\s,]+(?:isolation\s+level|read|write|(?:un)?committed|repeatable|serializable))*"
@@ -54,7 +53,7 @@ _LOOKS = re.compile(
     | pragma\s+(?:foreign_key_check|integrity_check|quick_check|table_info)(?:\s*\({_NAME}\))?
     ) \s*"""
 )
-_CONSTANT = re.compile(rf"(?i)\s*set\s+{VARIABLE}\s*:?=\s*(\d+(?:\.\d+)?|{_QUOTED})\s*")
+_CONSTANT = re.compile(rf"(?i)\s*set\s+{VARIABLE}\s*:?=\s*(\d+(?:\.\d+)?|{QUOTED})\s*")
 # mysqldump puts these in comments that the server runs. DISABLE KEYS only concerns speed.
 _DUMPED = re.compile(
     r"(?is)(?:\s|--[^\n]*+)*+/\*M?!\d*+\s*+(?:(set\s[^;*]*+)|alter\s+table\s\S+\s\w+\skeys\s*)\*/\s*"

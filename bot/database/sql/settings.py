@@ -1,10 +1,9 @@
 """Decides what becomes of the settings in a script. None of them is ever run."""
 
 import re
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 
-from bot.database.dialects.interface.lexicon import FILLER, OPENING, top_level
+from bot.database.dialects.interface.lexicon import FILLER, OPENING, listed_spans
 
 # Returns the value that a setting has in the bot's sessions, or None if it cannot tell.
 Current = Callable[[str], str | None]
@@ -34,7 +33,7 @@ _SETTING = re.compile(
     (?:\s*:?=\s*|\s+to\s+|\s+) (@\w+|{_WORD}(?:\s*,\s*{_WORD})*) \s*"""
 )
 _SAVED = re.compile(r"(?i)\s*(@\w+)\s*:?=\s*@@(?:session\.)?(\w+)\s*")
-_NEXT_SETTING = r",(?=\s*(?:session\s+)?[@\w.]+\s*:?=)"
+_NEXT_SETTING = r",(?=\s*(?:session\s+)?[@\w.]+\s*:?=)"  # MySQL's SET takes several
 
 
 class Settings:
@@ -50,7 +49,8 @@ class Settings:
             return None
         if start[2]:  # no setting was changed, so there is none to reset
             return [] if start[2].lower() in (*_NEEDLESS, "all", "search_path") else None
-        found = [self._stand_ins(sql[part], outline[part]) for part in _items(outline, start.end())]
+        spans = listed_spans(outline, start.end(), len(outline), _NEXT_SETTING)
+        found = [self._stand_ins(sql[a:b], outline[a:b]) for a, b in spans]
         return None if None in found else [each for some in found for each in some or ()]
 
     def _stand_ins(self, sql: str, outline: str) -> list[str] | None:
@@ -77,16 +77,6 @@ class Settings:
                 zones = {value.lower(), (self._current("time_zone") or "?").lower()}
                 return [] if len(zones) == 1 or zones.issubset(_UTC) else None
         return None
-
-
-def _items(outline: str, start: int) -> Iterator[slice]:
-    """Yields the span of each setting, since MySQL's SET takes several."""
-    cuts = [
-        start - 1,
-        *(comma.start() for comma in top_level(outline, _NEXT_SETTING)),
-        len(outline),
-    ]
-    return (slice(before + 1, after) for before, after in pairwise(cuts))
 
 
 def _value(sql: str, outline: str, start: int, end: int) -> str:

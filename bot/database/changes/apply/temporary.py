@@ -7,11 +7,10 @@ from collections import defaultdict
 from contextlib import closing
 
 from bot.database.changes.workspace import Workspace
-from bot.database.dialects.interface.lexicon import listed_spans
 from bot.database.errors import Refused
 from bot.database.schema import Names
 from bot.database.sql.declarations import Declaration
-from bot.database.sql.forms import VALUES
+from bot.database.sql.forms import values_rows
 from bot.database.sql.parsing import outline_of
 from bot.database.statement import Filling, Statement
 from bot.i18n import _
@@ -74,15 +73,11 @@ class TemporaryTables:
 
     def _as_query(self, source: str, kinds: list[str]) -> str:
         """Converts each value of a VALUES by itself, or its column's others would give its type."""
-        outline = outline_of(self._dialect, source).replace("[", "(").replace("]", ")")
-        if not (start := VALUES.match(outline)):
+        if not (rows := values_rows(outline_of(self._dialect, source))):
             return source
-        rows = []
-        for first, last in listed_spans(outline, start.end(), len(outline)):
-            inner = outline.index("(", first) + 1, outline.rindex(")", first, last)
-            cells = (f"({source[a:b]}\n)" for a, b in listed_spans(outline, *inner))
-            rows.append(", ".join(map(self._writes.stored_as, kinds, cells)))
-        return self._writes.constants(rows)
+        cells = ([f"({source[start:end]}\n)" for start, end in row] for row in rows)
+        stored = [", ".join(map(self._writes.stored_as, kinds, row)) for row in cells]
+        return self._writes.constants(stored)
 
     def _require_constraints(self, declared: Declaration, rows: str) -> None:
         quote, writes = self._dialect.quote, self._writes

@@ -128,10 +128,10 @@ def top_level(outline: str, pattern: str) -> Iterator[re.Match[str]]:
             yield match
 
 
-def listed_spans(outline: str, start: int, end: int) -> list[tuple[int, int]]:
-    """Returns the start and end of each item of a list that commas separate."""
-    commas = [start + comma.start() for comma in top_level(outline[start:end], ",")]
-    return list(zip([start, *(comma + 1 for comma in commas)], [*commas, end], strict=True))
+def listed_spans(outline: str, start: int, end: int, comma: str = ",") -> list[tuple[int, int]]:
+    """Returns the start and end of each item of a list. `comma` matches those that separate."""
+    cuts = [start + found.start() for found in top_level(outline[start:end], comma)]
+    return list(zip([start, *(cut + 1 for cut in cuts)], [*cuts, end], strict=True))
 
 
 def view_query(lexicon: Lexicon, definition: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Collection, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import Any
 
 from bot.database.dialects.interface.dialect import Inspector
@@ -14,6 +14,7 @@ from bot.database.dialects.interface.lexicon import (
     SPACE,
     STRING,
     Lexicon,
+    listed_spans,
     top_level,
     view_query,
 )
@@ -224,9 +225,8 @@ def _trigger(name: str, sql: str) -> Trigger:
 def _definitions(sql: str) -> Iterator[str]:
     """Yields the items in a CREATE's first parentheses: columns and constraints, or index terms."""
     body = next(_bracketed(sql, ""), "")
-    commas = [comma.start() for comma in top_level(LEXICON.outline(body), ",")]
-    for start, end in pairwise([-1, *commas, len(body)]):
-        yield body[start + 1 : end]
+    for start, end in listed_spans(LEXICON.outline(body), 0, len(body)):
+        yield body[start:end]
 
 
 def _bracketed(sql: str, keyword: str) -> Iterator[str]:

@@ -157,6 +157,7 @@ REFUSED = [
         f"{OLD}; INSERT INTO old VALUES (1, 'a'), (2, 1,200)",
         "one value for each of these columns: id, note",
     ),
+    (f"{OLD}; INSERT INTO old VALUES (1, 'a'),", "one value for each"),
     (f"{OLD}; INSERT INTO old SELECT 1, 'a', 3", "one value for each"),
     (f"{OLD}; INSERT INTO old VALUES (1, 'a') LIMIT 0", "one value for each"),
     ("CREATE TEMPORARY TABLE old (id int) PARTITION BY HASH (id)", "cannot have this: PARTITION"),
