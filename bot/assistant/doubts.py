@@ -4,6 +4,7 @@ These checks read words, so they only spare people a wrong card. The approval is
 """
 
 import re
+from calendar import month_abbr, month_name
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,14 +17,12 @@ from bot.assistant.tools import definitions, results, runbook_tools
 
 _LITERAL = re.compile(r"'((?:[^']|'')*)'")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:+]+)?")
-_TIME = re.compile(
-    r"(?i)\b(?:20\d\d|\w*day|week|month|year|jan|feb|mar(?:ch)?\b|apr|may\b"
-    r"|jun|jul|aug|sep|oct|nov|dec)|[年月週周天日]"
-)
+_MONTHS = "|".join((*month_name[1:], *month_abbr[1:], "sept"))
+_TIME = re.compile(rf"(?i)\b(?:20\d\d|\w*day|week|month|year|(?:{_MONTHS})\b)|[年月週周天日]")
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])\d+(?:\.\d+)?")
 _FACTOR = re.compile(r"[*/]\s*[\d.]+")  # worked out, as from "10% off"
 _KEY = re.compile(r"""(?:\b(?i:id)|_(?i:id)|[a-z]Id)["`\]]?\s*=\s*(\d+)\b""")
-_PLACEHOLDER = re.compile(r"[=(,]\s*(\?|<\w[\w ]*>|:[a-z]\w*)")
+_PLACEHOLDER = re.compile(r"[=(,]\s*(\?|<\w[\w ]*>|:\w+)")
 _WHERE = re.compile(r"(?i)\bWHERE\b")
 _SPELLED = (
     "one|一 two|both|二|兩|两 three|三 four|四 five|五 six|六 seven|七 eight|八 nine|九 ten|十"

@@ -11,6 +11,7 @@ from bot.database.schema import Table
 _LITERAL = re.compile(r"'(?:[^']|'')*'")
 _QUOTED_STATEMENT = re.compile(r"“.*”", re.DOTALL)
 _TABLE = re.compile(r"""(?i)\b(?:FROM|JOIN|UPDATE|INTO)\s+["`\[]?(\w+)\b(?!["`\]]?\.)""")
+_DOTTED = re.compile(r"\b(?=((?:\w+\.){1,2}\w+))")  # a.b.c gives b.c too
 _WRITE = re.compile(r"(?i)\s*(?:UPDATE|INSERT|DELETE)\b")
 _NEW_ROW = "If the request is to record something new, INSERT it."
 _MOST = 3  # pieces of advice
@@ -42,7 +43,8 @@ def _on_columns(sql: str, blamed: set[str], tables: Sequence[Table], gate: Gate)
     reads = not _WRITE.match(sql)
     own = {column.name.lower() for table in used for column in table.columns}
     labels = {table.label.lower() for table in tables}
-    qualified = {pair for pair in re.findall(r"(\w+)\.(\w+)", sql.lower()) if pair[0] in labels}
+    dotted = (name.rpartition(".") for name in _DOTTED.findall(sql.lower()))
+    qualified = {(label, name) for label, _dot, name in dotted if label in labels}
     unplaced = blamed - own - {name for _table, name in qualified}
     for table in tables if used and blamed else ():
         for column in table.columns:

@@ -36,6 +36,8 @@ def distrusted(thread, model):
         ("Ship it", "UPDATE orders SET status = 'Shipped' WHERE id = 1002"),
         ("Change the amount of 1002", "UPDATE orders SET amount = 1 WHERE id = 1002"),
         ("Delete the old views", "DELETE FROM orders WHERE placed_on > '2026-04-01'"),
+        ("Delete Janet's, separately", "DELETE FROM orders WHERE placed_on > '2026-04-01'"),
+        ("Ship it", "UPDATE orders SET status = 'Shipped' WHERE id = :OrderId"),
         ("New email for customer 2", "UPDATE customers SET email = 'a@example.com' WHERE id = 2"),
         ("Ship it", "UPDATE orders SET status = 'Shipped' WHERE id = ?"),
         ("Cancel 1002", "UPDATE orders SET status = 'Paid' WHERE id = 1002"),
@@ -142,6 +144,14 @@ def test_a_failed_query_is_told_what_to_write(thread, model, sql, hint):
     model.script(calls("execute_select", sql=sql), says("Sorry."))
     thread.say("Look")
     assert hint in model.requests[-1].results[-1]["hint"]
+
+
+@pytest.mark.engines("postgresql")
+def test_a_table_of_another_schema_gets_advice_too(shop, thread, model):
+    shop.run("CREATE SCHEMA ops", "CREATE TABLE ops.parcels (id int PRIMARY KEY)")
+    model.script(calls("execute_select", sql="SELECT ops.parcels.id FROM orders"), says("Sorry."))
+    thread.say("Look")
+    assert "id is a column of ops.parcels" in model.requests[-1].results[-1]["hint"]
 
 
 def test_a_write_is_told_of_its_own_column_for_a_parents_key(thread, model):
